@@ -1,0 +1,40 @@
+"""Turn a document collection into a knowledge base. docs/api.md describes this interface."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from dist_kbp.errors import InputError, KbpError, ModelError, StoreError, UnknownNameError, UnknownSlotError
+
+if TYPE_CHECKING:
+    from dist_kbp.pipeline.job import Summary, build
+    from dist_kbp.query.answers import Answer, Entity, Evidence, Fact
+    from dist_kbp.query.knowledge_base import KnowledgeBase
+
+__all__ = [
+    "Answer",
+    "Entity",
+    "Evidence",
+    "Fact",
+    "InputError",
+    "KbpError",
+    "KnowledgeBase",
+    "ModelError",
+    "StoreError",
+    "Summary",
+    "UnknownNameError",
+    "UnknownSlotError",
+    "build",
+]
+
+# Imported on first use, so that a query loads no model and `--help` loads nothing.
+_HOMES = {
+    **dict.fromkeys(("Summary", "build"), "pipeline.job"),
+    **dict.fromkeys(("Answer", "Entity", "Evidence", "Fact"), "query.answers"),
+    "KnowledgeBase": "query.knowledge_base",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,3 @@
+from dist_kbp.cli import main
+
+raise SystemExit(main())

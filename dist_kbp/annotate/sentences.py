@@ -1,0 +1,84 @@
+"""Sentence boundaries, as half-open character spans."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from dist_kbp.schema import definitions
+
+Span = tuple[int, int]
+
+_LISTS = definitions("words")["abbreviations"]
+_LEADING, _CLOSING, _OPENERS = (frozenset(_LISTS[name]) for name in ("leading", "closing", "openers"))
+_LINE = re.compile(r"[^\n\r\f\v\x85\u2028\u2029]+")
+_STOP = re.compile(r"""([.!?…])["'”’)\]]{0,3}(?:\[\d{1,3}\]){0,9}\s+(?=["'“‘(\[]{0,3}(\w+\.?))""")
+_LAST_WORD = re.compile(r"[\w.'’]*$")
+_INITIALS = re.compile(r"[^\W\d]|(?:[^\W\d]{1,2}\.)+[^\W\d]{1,3}")
+_BULLET = re.compile(r"(?:[-*•–#]+|\d{1,3}[.)])\s")
+_SMALL_WORDS = frozenset("a an and as at by for from in of on or that the to with".split())
+_NARROWEST_WRAP, _WIDEST_WRAP = 36, 130
+
+
+def split_sentences(text: str) -> list[Span]:
+    """Spans in order, with no white space at their ends, that together hold every other character of the text."""
+    spans = []
+    for start, end in _blocks(text):
+        cuts = [stop.end() for stop in _STOP.finditer(text, start, end) if _ends_sentence(text, stop)]
+        spans += [trim(text, *span) for span in pairwise([start, *cuts, end])]
+    return spans
+
+
+def trim(text: str, start: int, end: int) -> Span:
+    words = text[start:end]
+    start += len(words) - len(words.lstrip())
+    return start, start + len(words.strip())
+
+
+def _ends_sentence(text: str, stop: re.Match[str]) -> bool:
+    following = stop[2]
+    # Text that has no capitals at all gives no sign but the stop.
+    if following[0].islower() and not text[max(stop.start() - 80, 0) : stop.end() + 80].islower():
+        return False
+    if stop[1] != ".":
+        return True
+    last = _LAST_WORD.search(text[max(stop.start() - 12, 0) : stop.start()])
+    word = last[0].casefold() if last else ""
+    if word in _LEADING:
+        return False
+    if word in _CLOSING or _INITIALS.fullmatch(word):
+        is_initial = len(following) == 2 and following[1] == "."
+        return following.rstrip(".").casefold() in _OPENERS and following.istitle() and not is_initial
+    return True
+
+
+def _blocks(text: str) -> Iterator[Span]:
+    """Runs of lines that belong together: a line break ends a sentence unless it only wraps it."""
+    paragraph: list[Span] = []
+    for line in _LINE.finditer(text):
+        if line[0].isspace():
+            continue
+        start, end = trim(text, *line.span())
+        if paragraph:
+            gap = text[paragraph[-1][1] : start]
+            if gap.count("\n") + gap.count("\r") - gap.count("\r\n") != 1:
+                yield from _join_wrapped(text, paragraph)
+                paragraph = []
+        paragraph.append((start, end))
+    if paragraph:
+        yield from _join_wrapped(text, paragraph)
+
+
+def _join_wrapped(text: str, lines: list[Span]) -> Iterator[Span]:
+    width = max(end - start for start, end in lines)
+    # Prose has lower-case words and full stops; a table of names or a stack of headlines does not.
+    body = text[lines[0][0] : lines[-1][1]]
+    is_wrapped = _NARROWEST_WRAP <= width <= _WIDEST_WRAP and "." in body and not body.istitle()
+    first = lines[0][0]
+    for (start, end), (next_start, next_end) in pairwise(lines):
+        line, following = text[start:end], text[next_start:next_end]
+        is_full = len(line) + 1 + len(following.split(None, 1)[0]) > width * 0.9
+        runs_on = following[0].islower() or line[-1] in ",;" or line.rsplit(None, 1)[-1] in _SMALL_WORDS
+        if _BULLET.match(following) or not (runs_on or (is_wrapped and is_full)):
+            yield first, end
+            first = next_start
+    yield first, lines[-1][1]

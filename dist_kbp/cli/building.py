@@ -1,0 +1,55 @@
+"""The commands that build a knowledge base: `demo` and `extract`."""
+
+from argparse import Namespace
+
+import dist_kbp
+from dist_kbp.cli.display import Commands, answers_text, summary_text
+
+_DEMO_QUERY = ("Ona Brel", "per:spouse", "per:title")
+
+
+def register(commands: Commands) -> None:
+    demo = commands.add_parser("demo", help="build a knowledge base from invented news, and ask it a two-hop question")
+    demo.add_argument("--out", metavar="KB", help="keep the knowledge base in this folder")
+    demo.set_defaults(run=_demo)
+
+    extract = commands.add_parser("extract", help="build or update a knowledge base from documents")
+    add = extract.add_argument
+    add("inputs", nargs="+", metavar="INPUT", help="a JSONL or text file, a folder or a pattern, at a path or URL")
+    add("--out", required=True, metavar="KB", help="the knowledge base's folder, at a path or URL")
+    add("--workers", type=int, metavar="N", help="the number of actors (default: one a core)")
+    add("--annotator", choices=["builtin"], default="builtin", help="what finds sentences and names")
+    add("--model", metavar="FOLDER", help="a model that `train` wrote (default: the shipped one)")
+    add("--address", metavar="RAY", help="a running Ray cluster (default: a private one on this machine)")
+    add(
+        "--threshold",
+        type=float,
+        metavar="P",
+        help="the confidence from which a statement counts (default: the model's)",
+    )
+    add("--date-order", choices=["dmy", "mdy"], help="how to read a document date such as 01/02/2024")
+    add("--replace", action="store_true", help="drop the inputs of earlier runs that are not named again")
+    extract.set_defaults(run=_extract)
+
+
+def _extract(options: Namespace) -> None:
+    names = ("workers", "model", "address", "threshold", "date_order", "replace")
+    summary = dist_kbp.build(
+        options.inputs, options.out, progress=True, **{name: getattr(options, name) for name in names}
+    )
+    print(summary_text(summary, options.out))
+
+
+def _demo(options: Namespace) -> None:
+    import shlex
+    import tempfile
+    from pathlib import Path
+
+    with tempfile.TemporaryDirectory() as scratch:
+        out = options.out or scratch
+        summary = dist_kbp.build(Path(__file__).with_name("demo.jsonl"), out)
+        print(summary_text(summary, options.out or "demo"), end="\n\n")
+        print("$", shlex.join(["dist-kbp", "query", options.out or "demo", *_DEMO_QUERY]))
+        print(answers_text(dist_kbp.KnowledgeBase(out).query(*_DEMO_QUERY)))
+    if not options.out:
+        print("\nTo keep this knowledge base and ask it more, run: dist-kbp demo --out demo")

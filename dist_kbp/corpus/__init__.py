@@ -1,0 +1,1 @@
+"""Input files, how they divide into shards, and the documents in them."""

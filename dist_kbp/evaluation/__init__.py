@@ -1,0 +1,1 @@
+"""Labelled passages, and how a model scores on them."""

@@ -1,0 +1,1 @@
+"""From a document to its evidence: the model's output, resolved and normalised within the document."""

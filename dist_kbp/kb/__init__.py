@@ -1,0 +1,1 @@
+"""The knowledge base on disk, and the reducer that derives its tables."""

@@ -1,0 +1,32 @@
+"""An embedded DuckDB over the Parquet files of a knowledge base."""
+
+import glob
+from collections.abc import Iterable
+
+import duckdb
+
+from dist_kbp.storage import Folder, full_url
+
+
+def connect(folder: Folder, **settings: str) -> duckdb.DuckDBPyConnection:
+    offline = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false", "temp_directory": ""}
+    connection = duckdb.connect(config={**offline, **settings})
+    connection.execute("SET enable_progress_bar = false")
+    if not folder.is_local:
+        connection.register_filesystem(folder.fs)
+    return connection
+
+
+def literal(value: str | float | Iterable[str] | None) -> str:
+    """A value as SQL. Bound parameters would do as well, but DuckDB imports pandas for them, which doubles a query."""
+    if isinstance(value, str):
+        return "'" + value.encode(errors="replace").decode().replace("\0", "").replace("'", "''") + "'"
+    if isinstance(value, Iterable):
+        return f"[{', '.join(map(literal, value))}]"
+    return "NULL" if value is None else repr(value)
+
+
+def scan(folder: Folder, files: Iterable[str]) -> str:
+    """SQL that reads these files, whatever characters the folder's name has."""
+    paths = (glob.escape(full_url(folder.fs, folder.path(name))) for name in files)
+    return f"read_parquet({literal(paths)}, hive_partitioning = false)"

@@ -1,0 +1,81 @@
+"""The folder of a knowledge base: shards, generations of reduced tables, and a manifest that is replaced last."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from dist_kbp.errors import StoreError
+from dist_kbp.storage import Folder
+
+FORMAT = 1
+MANIFEST, CLAIM, LOCK = "manifest.json", ".dist-kbp", ".lock"
+SHARDS, GENERATIONS = "shards", "tables"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    format: int = FORMAT
+    inputs: list[str]
+    settings: dict[str, Any]
+    shard_size: int
+    shards: list[str]
+    generation: str
+    tables: dict[str, list[str]]
+    """Each table's Parquet files, relative to the folder."""
+    counts: dict[str, int]
+    slots: list[dict[str, Any]]
+
+
+class Store(Folder):
+    def manifest(self) -> Manifest:
+        if not self.exists(MANIFEST):
+            if self.exists(CLAIM):
+                raise StoreError(f"The knowledge base at {self.url} is not finished. Run its `extract` command again.")
+            raise StoreError(f"There is no knowledge base at {self.url}. Build one with `dist-kbp extract`.")
+        try:
+            record = self.read_json(MANIFEST)
+            if record["format"] > FORMAT:
+                raise StoreError(f"{self.url} has the newer format {record['format']}. Upgrade dist-kbp to open it.")
+            return Manifest(**record)
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            remedy = f"If it is one, remove its {MANIFEST} and run `extract` again with all its inputs."
+            raise StoreError(f"{self.url} is not a readable knowledge base ({error}). {remedy}") from error
+
+    def previous(self) -> Manifest | None:
+        """What a run builds on. Raises unless the folder is ours, empty or new."""
+        if self.fs.isfile(self.root):
+            raise StoreError(f"{self.url} is a file. Give --out a new or empty folder.")
+        if not self.exists(CLAIM) and not self.exists(MANIFEST) and any(not n.startswith(".") for n in self.children()):
+            raise StoreError(
+                f"{self.url} holds other files, and is no knowledge base. Give --out a new or empty folder."
+            )
+        return self.manifest() if self.exists(MANIFEST) else None
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Mark the folder as ours and, on a file system, keep other runs out of it."""
+        from filelock import FileLock, Timeout
+
+        if not self.exists(CLAIM):
+            self.write_json(CLAIM, "A dist-kbp knowledge base.")
+        try:
+            with FileLock(self.path(LOCK), timeout=0) if self.is_local else nullcontext():
+                yield
+        except Timeout:
+            raise StoreError(f"Another run is writing {self.url}. Wait for it to end, or stop it.") from None
+
+    def publish(self, manifest: Manifest) -> None:
+        """Switch readers to a new state in one step, then drop what it does not use."""
+        self.write_json(MANIFEST, asdict(manifest))
+        for folder, used in ((SHARDS, set(manifest.shards)), (GENERATIONS, {manifest.generation})):
+            for name in set(self.children(folder)) - used:
+                self.remove(f"{folder}/{name}")
+
+
+def shard_file(shard: str, table: str) -> str:
+    return f"{SHARDS}/{shard}/{table}.parquet"
+
+
+def shard_marker(shard: str) -> str:
+    return f"{SHARDS}/{shard}/done.json"

@@ -1,0 +1,162 @@
+"""The pairs that the relation head scores, and the antecedents that the link head chooses from."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dist_kbp.models.mentions import KINDS, Mention
+from dist_kbp.models.pieces import Ints
+from dist_kbp.schema.names import Form, core_words, form_of, initials, surname
+from dist_kbp.schema.slots import ACTORS, TYPES, Slots
+
+_STEPS = np.array([1, 2, 3, 4, 5, 6, 8, 11, 16, 24, 36, 54])
+_BUCKETS = len(_STEPS) + 1
+_LIKENESSES = 9
+# The number of values that each column of features takes.
+PAIR_FEATURES = (2 * _BUCKETS, 2 * _BUCKETS, 2 * 4, 2 * 4, len(KINDS) ** 2)
+LINK_FEATURES = (_BUCKETS, _BUCKETS, 2 * _LIKENESSES, len(Form) * (len(Form) + 1), 3 * len(Form), 5 * len(Form))
+# Pairs with more mentions than this between them are not scored, which keeps a list of names linear.
+FARTHEST_PAIR = 48
+_RECENT, _ALIKE, _OPENING = 14, 5, 2
+
+
+def allowed_outputs(slots: Slots) -> NDArray[np.bool_]:
+    """[subject kind, filler kind, output]: what the types leave possible."""
+    allowed = np.array([[[bool(slots.for_types(o, s, f)) for o in slots.outputs] for f in KINDS] for s in KINDS])
+    allowed[len(TYPES) :, len(TYPES) :] = False
+    return allowed
+
+
+def _bucket(distance: Ints) -> Ints:
+    return np.searchsorted(_STEPS, distance, side="right")
+
+
+def _stack(columns: Sequence[Ints], sizes: Sequence[int]) -> Ints:
+    """Columns of features as rows of one embedding table."""
+    rows: Ints = np.stack(columns, axis=1) + np.cumsum([0, *sizes[:-1]])
+    return rows
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Ordered pairs of mentions in one sentence, with that sentence's first piece and length."""
+
+    subject: Ints
+    filler: Ints
+    features: Ints
+    origin: Ints
+    length: Ints
+
+    def batches(self, step: int, cells: int) -> Iterator[tuple[Ints, int]]:
+        """Rows whose sentences round up to the same multiple of `step`, and that multiple."""
+        padded = -(-self.length // step) * step
+        for length in np.unique(padded).tolist():
+            rows = np.flatnonzero(padded == length)
+            for start in range(0, len(rows), size := max(cells // length, 1)):
+                yield rows[start : start + size], length
+
+    def inputs(self, rows: Ints, length: int, first: Ints, last: Ints) -> tuple[Ints, ...]:
+        """What `RelationHead` takes after its tables. Padding has the piece -1."""
+        subject, filler, column = self.subject[rows], self.filler[rows], np.arange(length)
+        pieces = self.origin[rows, None] + column
+        # Zhang et al. 2017, equation 1: zero inside the mention, negative before it and positive after it.
+        offsets = [pieces - np.clip(pieces, first[m, None], last[m, None]) for m in (subject, filler)]
+        return subject, filler, self.features[rows], np.where(column < self.length[rows, None], pieces, -1), *offsets
+
+
+def find_pairs(kinds: Ints, first: Ints, last: Ints, bounds: Ints, allowed: NDArray[np.bool_]) -> Pairs:
+    """Every type-compatible pair among mentions that are in text order."""
+    sentence = np.searchsorted(bounds, first, side="right") - 1
+    index = np.arange(len(kinds))
+    opening = np.searchsorted(sentence, sentence)
+    low = np.maximum(opening, index - FARTHEST_PAIR)
+    counts = np.minimum(np.searchsorted(sentence, sentence, side="right"), index + FARTHEST_PAIR + 1) - low
+    subject = np.repeat(index, counts)
+    filler = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts - low, counts)
+    keep = (subject != filler) & np.asarray(allowed.any(-1))[kinds[subject], kinds[filler]]
+    subject, filler = subject[keep], filler[keep]
+
+    left, right, backward = np.minimum(subject, filler), np.maximum(subject, filler), subject > filler
+    seen = np.cumsum(kinds[:, None] == np.arange(len(KINDS)), axis=0)
+    rivals = [np.minimum(seen[right - 1, kinds[m]] - seen[left, kinds[m]], 3) for m in (subject, filler)]
+    distances = [_bucket(first[right] - last[left]), _bucket(right - left)]
+    columns = [2 * column + backward for column in (*distances, *rivals)]
+    features = _stack([*columns, kinds[subject] * len(KINDS) + kinds[filler]], PAIR_FEATURES)
+    return Pairs(subject, filler, features, bounds[sentence[subject]], np.diff(bounds)[sentence[subject]])
+
+
+@dataclass(frozen=True)
+class Links:
+    """Rows of (mention, candidate antecedent), grouped by mention. A group opens with the mention itself: "none"."""
+
+    mention: Ints
+    candidate: Ints
+    features: Ints
+
+
+@lru_cache(maxsize=1 << 16)
+def likeness(name: tuple[str, ...], earlier: tuple[str, ...]) -> int:
+    """How the words of a name stand to those of an earlier one; 0 when they share nothing."""
+    if name == earlier:
+        return 1
+    mine, theirs = set(name), set(earlier)
+    if mine.isdisjoint(theirs):
+        return 2 * (name == (initials(earlier),) or earlier == (initials(name),))
+    if mine < theirs:
+        return 3 if len(name) > 1 else 4 if name[-1] == surname(earlier) else 5
+    if theirs < mine:
+        return 6
+    return 7 if name[0] == earlier[0] else 8
+
+
+def find_links(text: str, mentions: Sequence[Mention], sentence: Ints) -> Links:
+    """Each person's and organisation's candidates: the latest mentions, the latest like names, and the first names.
+
+    They come from the whole document, whatever its windows, and are few enough to keep the work linear.
+    """
+    rows: list[tuple[int, ...]] = []
+    for actor, actor_type in enumerate(ACTORS):
+        earlier: list[tuple[int, Form, tuple[str, ...]]] = []
+        opening: list[int] = []
+        by_word: defaultdict[str, dict[tuple[str, ...], int]] = defaultdict(dict)
+        uses: Counter[str] = Counter()
+        for index, mention in enumerate(mentions):
+            if mention.type != actor_type:
+                continue
+            surface = text[mention.start : mention.end]
+            form, rank = form_of(surface), len(earlier)
+            words = core_words(surface) if form == Form.NAME else ()
+            keys = (*words, initials(words)) if len(words) > 1 else words
+            candidates = {*range(max(rank - _RECENT, 0), rank), *opening}
+            for key in keys[:8]:
+                candidates.update(by_word[key].values())
+            rows.append((index, index, 0, actor, form * (len(Form) + 1) + len(Form), 3 * form, 5 * form))
+            for place in sorted(candidates):
+                other, other_form, other_words = earlier[place]
+                alike = likeness(words, other_words) if words and other_words else 0
+                lead = 1 + opening.index(place) if place in opening else 0
+                salience = min(uses[surname(other_words)].bit_length(), 4) if other_words else 0
+                forms = form * (len(Form) + 1) + other_form
+                rows.append(
+                    (index, other, rank - place, 2 * alike + actor, forms, 3 * form + lead, 5 * form + salience)
+                )
+            if mention.omitted:
+                continue
+            earlier.append((index, form, words))
+            if words:
+                uses[surname(words)] += 1
+                opening += [rank] * (len(opening) < _OPENING)
+                for key in keys:
+                    latest = by_word[key]
+                    latest.pop(words, None)
+                    latest[words] = rank
+                    if len(latest) > _ALIKE:
+                        del latest[next(iter(latest))]
+    table = np.array(rows, dtype=np.int64).reshape(-1, 7)
+    mention_column, candidate, ranks, *columns = table[np.argsort(table[:, 0], kind="stable")].T
+    distances = [_bucket(ranks), _bucket(sentence[mention_column] - sentence[candidate])]
+    return Links(mention_column, candidate, _stack([*distances, *columns], LINK_FEATURES))

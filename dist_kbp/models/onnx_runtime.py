@@ -1,0 +1,54 @@
+"""The network run on a CPU's integer vector instructions, without torch."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from safetensors.numpy import load_file
+
+from dist_kbp.models.config import GRAPH_FILE, WEIGHTS_FILE, damaged
+from dist_kbp.models.pieces import Floats
+from dist_kbp.models.runtime import STAGES, Table
+
+
+class OnnxRuntime:
+    name = "cpu, int8"
+    padding = 1
+    batch_pieces = 384
+    group_pieces = 4096
+
+    def __init__(self, folder: Path, threads: int) -> None:
+        onnxruntime.disable_telemetry_events()
+        try:
+            self._weights = {
+                k: onnxruntime.OrtValue.ortvalue_from_numpy(v) for k, v in load_file(folder / WEIGHTS_FILE).items()
+            }
+            self._sessions = {stage: self._session(folder, stage, threads) for stage in STAGES}
+        except Exception as error:  # Neither library's errors share a narrower base.
+            raise damaged(folder, error) from error
+        self._inputs = {stage: [i.name for i in session.get_inputs()] for stage, session in self._sessions.items()}
+
+    def _session(self, folder: Path, stage: str, threads: int) -> onnxruntime.InferenceSession:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+        options.log_severity_level = 3
+        options.enable_mem_pattern = False  # Shapes differ from call to call.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # Without VNNI, the signed kernel saturates; this selects the exact one on such CPUs.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        own = {name.removeprefix(f"{stage}."): v for name, v in self._weights.items() if name.startswith(f"{stage}.")}
+        options.add_external_initializers(list(own), list(own.values()))
+        graph = (folder / GRAPH_FILE.format(stage)).read_bytes()
+        slower = ["SkipLayerNormFusion"]  # Its kernel is not vectorised.
+        return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], disabled_optimizers=slower)
+
+    def run(self, stage: str, *inputs: Table) -> Sequence[Floats]:
+        outputs: list[Floats] = self._sessions[stage].run(None, dict(zip(self._inputs[stage], inputs, strict=True)))
+        return outputs
+
+    def join(self, tables: Sequence[Floats]) -> Floats:
+        return np.concatenate(tables)
+
+    def fetch(self, table: Floats) -> Floats:
+        return table

@@ -1,0 +1,116 @@
+"""Text as word pieces, and sentences packed into windows."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from dist_kbp.annotate.sentences import Span
+from dist_kbp.models.config import ModelConfig
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float32]
+
+LONGEST_WINDOW = 256
+LONGEST_SENTENCE = LONGEST_WINDOW - 2
+SHAPES = 13
+_BLANK = re.compile(r"[^\S ]|[\x00-\x1f]")
+_PLAIN_QUOTES = str.maketrans("“”‘’", "\"\"''")
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """One text's word pieces. Sentence i holds the pieces from `bounds[i]` to `bounds[i + 1]`."""
+
+    ids: Ints
+    shapes: Ints
+    starts: Ints
+    ends: Ints
+    begins_word: NDArray[np.bool_]
+    bounds: Ints
+    sentences: list[Span]
+
+    def sentence_of(self, pieces: Ints) -> Ints:
+        return np.searchsorted(self.bounds, pieces, side="right") - 1
+
+    def covering(self, spans: Sequence[Span]) -> tuple[Ints, Ints]:
+        """The first and the last piece of each character span."""
+        starts, ends = np.array(spans, dtype=np.int64).reshape(-1, 2).T
+        first = np.minimum(np.searchsorted(self.ends, starts, side="right"), len(self.ids) - 1)
+        return first, np.maximum(np.searchsorted(self.starts, ends) - 1, first)
+
+    def windows(self, size: int) -> Iterator[Span]:
+        """Ranges of pieces that hold whole sentences, each sentence once."""
+        bounds = self.bounds.tolist()
+        start = 0
+        for previous, end in zip(bounds[1:], bounds[2:], strict=False):
+            if end - start > size - 2:
+                yield start, previous
+                start = previous
+        if bounds[-1] > start:
+            yield start, bounds[-1]
+
+
+@cache
+def _character_classes() -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Whether each of the first code points is a capital, and whether it can stand inside a word."""
+    characters = [chr(point) for point in range(0x2000)] + [" "]
+    inside = [c.isalnum() or "\u0300" <= c <= "\u036f" or c == "\xad" for c in characters]
+    return np.array([c.isupper() for c in characters]), np.array(inside)
+
+
+def to_pieces(tokenizer: Tokenizer, text: str, sentences: Sequence[Span]) -> Pieces:
+    """Sentences with no pieces are left out, and those too long for a window are cut at a clause."""
+    plain = _BLANK.sub(" ", text).translate(_PLAIN_QUOTES)
+    tokenizer.encode_special_tokens = True  # "[SEP]" in a document is text.
+    # The leading space gives a byte-level tokenizer the piece that it would use in running text.
+    encoded = [tokenizer.encode(" " + plain[start:end], add_special_tokens=False) for start, end in sentences]
+    counts = np.array([len(sentence) for sentence in encoded], dtype=np.int64)
+    ids = np.fromiter(chain.from_iterable(sentence.ids for sentence in encoded), np.int64)
+    offsets = np.fromiter(chain.from_iterable(chain.from_iterable(s.offsets for s in encoded)), np.int64)
+    origins = np.repeat(np.array([start for start, _ in sentences], dtype=np.int64), counts)
+    starts, ends = (np.maximum(offsets[side::2] - 1, 0) + origins for side in (0, 1))
+
+    capital, inside = _character_classes()
+    points = np.minimum(np.frombuffer(f"{plain}  ".encode("utf-32-le"), np.uint32), len(capital) - 1)
+    begins_word = ~(inside[points[starts]] & inside[points[starts - 1]])
+    spacing = (points[starts - 1] != ord(" ")).astype(np.int64)
+
+    bounds, spans = [0], []
+    for (start, end), count in zip(sentences, counts.tolist(), strict=True):
+        last = bounds[-1] + count
+        while last - bounds[-1] > LONGEST_SENTENCE:
+            reach = slice(bounds[-1] + LONGEST_SENTENCE // 3, bounds[-1] + LONGEST_SENTENCE)
+            before = points[starts[reach.start - 1 : reach.stop - 1]]
+            merit = 4 * (before == ord(";")) + 2 * (before == ord(",")) + (spacing[reach] == 0)
+            bounds.append(reach.stop - 1 - int(merit[::-1].argmax()))
+            spans.append((start, int(ends[bounds[-1] - 1])))
+            start = int(starts[bounds[-1]])
+        if count:
+            bounds.append(last)
+            spans.append((start, end))
+    spacing[bounds[:-1]] = 2
+    begins_word[bounds[:-1]] = True
+    case = capital[points[starts]] + 2 * (capital[points[starts + 1]] & (ends - starts > 1))
+    return Pieces(ids, 1 + case + 4 * spacing, starts, ends, begins_word, np.array(bounds, dtype=np.int64), spans)
+
+
+def frame(config: ModelConfig, ids: Ints, shapes: Ints, windows: Sequence[Span]) -> tuple[Ints, Ints, Ints, Ints]:
+    """Windows as the encoder takes them.
+
+    Returns ids and shapes [windows, length] with the opening and closing pieces, padded with shape -1; then the flat
+    position of each of the text's pieces among them, and its index in `ids`.
+    """
+    starts, ends = np.array(windows, dtype=np.int64).T
+    column = np.arange((ends - starts).max() + 2)
+    source = starts[:, None] + column - 1
+    real = (column > 0) & (source < ends[:, None])
+    framed_ids = np.where(column == 0, config.opening_piece, np.full_like(source, config.closing_piece))
+    framed_shapes = np.where(source > ends[:, None], -1, 0)
+    framed_ids[real], framed_shapes[real] = ids[source[real]], shapes[source[real]]
+    return framed_ids, framed_shapes, np.flatnonzero(real), source[real]

@@ -1,0 +1,223 @@
+"""Texts in; mentions, antecedents and relations out."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from dist_kbp.annotate.sentences import Span
+from dist_kbp.models.candidates import allowed_outputs, find_links, find_pairs
+from dist_kbp.models.config import DEFAULT_MODEL, TOKENIZER_FILE, ModelConfig, damaged
+from dist_kbp.models.mentions import TAGS, Mention, from_tags
+from dist_kbp.models.pieces import Floats, Ints, Pieces, frame, to_pieces
+from dist_kbp.models.runtime import Runtime, Table, load_runtime
+from dist_kbp.schema.slots import ACTORS, TYPES
+
+RELATION_FLOOR = 0.02
+_LINK_FLOOR = 0.002
+_OMITTED_LOGIT = -2.0
+_MOST_THREADS = 4  # The matrices are too small for more.
+
+
+class Passage(NamedTuple):
+    text: str
+    sentences: Sequence[Span]
+    mentions: Sequence[Mention] | None = None
+    """Mentions from elsewhere, in order, to use in place of the tagger's."""
+
+
+class Relation(NamedTuple):
+    subject: int
+    filler: int
+    output: str
+    probability: float
+    former: float
+
+
+@dataclass
+class Prediction:
+    """What the model sees in one passage. Relations and antecedents index `mentions`, which are in text order."""
+
+    sentences: list[Span]
+    mentions: list[Mention] = field(default_factory=list)
+    sentence_of: list[int] = field(default_factory=list)
+    relations: list[Relation] = field(default_factory=list)
+    antecedents: dict[int, dict[int, float]] = field(default_factory=dict)
+    """For each person and organisation, the probability of each likely antecedent; its own index means none."""
+
+
+@dataclass
+class _Work:
+    passage: Passage
+    pieces: Pieces
+    prediction: Prediction
+    anaphors: list[Table] = field(default_factory=list)
+    antecedents: list[Table] = field(default_factory=list)
+
+
+class _Stretch(NamedTuple):
+    """Consecutive windows of one passage."""
+
+    work: _Work
+    windows: list[Span]
+
+
+class Predictor:
+    def __init__(self, config: ModelConfig, tokenizer: Tokenizer, runtime: Runtime) -> None:
+        self.config, self.runtime, self._tokenizer = config, runtime, tokenizer
+        self._allowed = allowed_outputs(config.slots)
+
+    @classmethod
+    def load(cls, folder: Path | None = None, threads: int | None = None) -> "Predictor":
+        """The default model unless a folder is given, on a GPU if there is one."""
+        folder, threads = folder or DEFAULT_MODEL, min(threads or _MOST_THREADS, os.cpu_count() or 1)
+        config = ModelConfig.load(folder)
+        return cls(config, load_tokenizer(folder), load_runtime(folder, config, threads))
+
+    def __call__(self, passages: Sequence[Passage]) -> list[Prediction]:
+        works = []
+        for passage in passages:
+            pieces = to_pieces(self._tokenizer, passage.text, passage.sentences)
+            works.append(_Work(passage, pieces, Prediction(pieces.sentences)))
+        for group in self._groups(works):
+            self._read(group)
+        for work in works:
+            self._link(work)
+        return [work.prediction for work in works]
+
+    def _groups(self, works: list[_Work]) -> Iterator[list[_Stretch]]:
+        """Windows in groups of bounded size, so that a book needs no more memory than an article."""
+        group: list[_Stretch] = []
+        size = 0
+        for work in works:
+            for start, end in work.pieces.windows(self.config.window):
+                if size >= self.runtime.group_pieces:
+                    yield group
+                    group, size = [], 0
+                if not group or group[-1].work is not work:
+                    group.append(_Stretch(work, []))
+                group[-1].windows.append((start, end))
+                size += end - start
+        if group:
+            yield group
+
+    def _read(self, group: list[_Stretch]) -> None:
+        """Find the mentions and relations of a group, whose pieces are numbered through from 0."""
+        ids, shapes, bounds, windows, shifts = [], [], [], [], []
+        size = 0
+        for work, own in group:
+            start, end, pieces = own[0][0], own[-1][1], work.pieces
+            shifts.append(shift := size - start)
+            ids.append(pieces.ids[start:end])
+            shapes.append(pieces.shapes[start:end])
+            bounds.append(pieces.bounds[(start <= pieces.bounds) & (pieces.bounds < end)] + shift)
+            windows += [(low + shift, high + shift) for low, high in own]
+            size += end - start
+        logits, states, keys, values = self._encode(np.concatenate(ids), np.concatenate(shapes), windows)
+
+        owners: list[tuple[Prediction, int]] = []
+        columns, counts = [], []
+        for (work, own), shift in zip(group, shifts, strict=True):
+            start, end, prediction = own[0][0], own[-1][1], work.prediction
+            found = _find_mentions(work, start, end, logits[start + shift : end + shift])
+            first, last = work.pieces.covering([(mention.start, mention.end) for mention in found])
+            owners += [(prediction, len(prediction.mentions) + index) for index in range(len(found))]
+            prediction.mentions += found
+            prediction.sentence_of += work.pieces.sentence_of(first).tolist()
+            columns.append([first + shift, last + shift, np.array([m.kind for m in found], dtype=np.int64)])
+            counts.append(len(found))
+        if not owners:
+            return
+        first, last, kinds = np.concatenate(columns, axis=1)
+        subjects, fillers, anaphors, antecedents = self.runtime.run("mentions", states, first, last, kinds)
+        for (work, _), end, count in zip(group, np.cumsum(counts).tolist(), counts, strict=True):
+            work.anaphors.append(anaphors[end - count : end])
+            work.antecedents.append(antecedents[end - count : end])
+
+        outputs = self.config.slots.outputs
+        pairs = find_pairs(kinds, first, last, np.append(np.concatenate(bounds), size), self._allowed)
+        scores = np.empty((len(pairs.subject), len(outputs) + 1), np.float32)
+        for rows, length in pairs.batches(max(self.runtime.padding, 8), self.runtime.batch_pieces * 4):
+            inputs = pairs.inputs(rows, length, first, last)
+            scores[rows] = self.runtime.fetch(
+                self.runtime.run("relations", keys, values, subjects, fillers, *inputs)[0]
+            )
+        scores[:] = 0.5 + 0.5 * np.tanh(scores / 2)
+        likely = (scores[:, :-1] >= RELATION_FLOOR) & self._allowed[kinds[pairs.subject], kinds[pairs.filler]]
+        row, column = np.nonzero(likely)
+        found_columns = (pairs.subject[row], pairs.filler[row], column, scores[row, column], scores[row, -1])
+        for subject, filler, output, probability, former in zip(*(c.tolist() for c in found_columns), strict=True):
+            prediction, index = owners[subject]
+            prediction.relations.append(Relation(index, owners[filler][1], outputs[output], probability, former))
+
+    def _encode(self, ids: Ints, shapes: Ints, windows: list[Span]) -> tuple[Floats, Table, Table, Table]:
+        """Run the encoder on batches of windows of like length, and put its rows back in the order of the pieces."""
+
+        def steps(window: Span) -> int:
+            return -(-(window[1] - window[0] + 2) // self.runtime.padding)
+
+        results, rows, done = [], np.empty(len(ids), np.int64), 0
+        for count, members in groupby(sorted(windows, key=steps), steps):
+            alike, size = list(members), max(self.runtime.batch_pieces // (count * self.runtime.padding), 1)
+            for start in range(0, len(alike), size):
+                framed_ids, framed_shapes, places, sources = frame(
+                    self.config, ids, shapes, alike[start : start + size]
+                )
+                results.append(self.runtime.run("pieces", framed_ids, framed_shapes))
+                rows[sources] = places + done
+                done += framed_ids.size
+        logits, states, keys, values = (self.runtime.join(tables)[rows] for tables in zip(*results, strict=True))
+        return self.runtime.fetch(logits), states, keys, values
+
+    def _link(self, work: _Work) -> None:
+        prediction = work.prediction
+        links = find_links(work.passage.text, prediction.mentions, np.array(prediction.sentence_of, dtype=np.int64))
+        if not len(links.mention):
+            return
+        tables = self.runtime.join(work.anaphors), self.runtime.join(work.antecedents)
+        logits = np.empty(len(links.mention), np.float32)
+        for start in range(0, len(logits), size := self.runtime.batch_pieces * 4):
+            inputs = (column[start : start + size] for column in (links.mention, links.candidate, links.features))
+            logits[start : start + size] = self.runtime.fetch(self.runtime.run("links", *tables, *inputs)[0])
+        opens = links.mention == links.candidate
+        starts, group = np.flatnonzero(opens), np.cumsum(opens) - 1
+        weights = np.exp(logits - np.maximum.reduceat(logits, starts)[group])
+        weights /= np.add.reduceat(weights, starts)[group]
+        keep = opens | (weights >= _LINK_FLOOR)
+        columns = (column[keep].tolist() for column in (links.mention, links.candidate, weights))
+        for mention, candidate, probability in zip(*columns, strict=True):
+            prediction.antecedents.setdefault(mention, {})[candidate] = probability
+
+
+def _find_mentions(work: _Work, start: int, end: int, logits: Floats) -> list[Mention]:
+    """The mentions among the passage's pieces from `start` to `end`, omitted subjects included."""
+    pieces, given = work.pieces, work.passage.mentions
+    bounds = pieces.bounds[(start <= pieces.bounds) & (pieces.bounds < end)] - start
+    starts, ends = pieces.starts[start:end], pieces.ends[start:end]
+    if given is None:
+        tags = np.exp(logits[:, :TAGS] - logits[:, :TAGS].max(1, keepdims=True))
+        tags /= tags.sum(1, keepdims=True)
+        first, last, types, probability = from_tags(tags, np.flatnonzero(pieces.begins_word[start:end]), bounds)
+        columns = (column.tolist() for column in (starts[first], ends[last], types, probability))
+        found = [Mention(low, high, TYPES[t], p) for low, high, t, p in zip(*columns, strict=True) if low < high]
+    else:
+        found = [mention for mention in given if starts[0] <= mention.start < ends[-1]]
+    sentences, actors = np.nonzero(np.maximum.reduceat(logits[:, TAGS:], bounds) > _OMITTED_LOGIT)
+    for at, actor in zip(starts[bounds[sentences]].tolist(), actors.tolist(), strict=True):
+        found.append(Mention(at, at, ACTORS[actor]))
+    return sorted(found, key=lambda mention: (mention.start, mention.end))
+
+
+def load_tokenizer(folder: Path) -> Tokenizer:
+    try:
+        tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+    except Exception as error:  # The library raises nothing narrower.
+        raise damaged(folder, error) from error
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return tokenizer

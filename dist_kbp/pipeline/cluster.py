@@ -1,0 +1,94 @@
+"""Connecting to Ray, or starting a private one that stays on loopback."""
+
+import logging
+import os
+import secrets
+import site
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray._private import ray_constants
+
+from dist_kbp.errors import InputError
+
+_OBJECT_STORE_BYTES = 200 << 20  # Only descriptions of shards pass through it.
+_TOKEN = secrets.token_hex(32)  # Ray caches a token for the life of the process.
+USER_HOME = "DIST_KBP_HOME"
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+def _init(**options: Any) -> None:
+    # Ray's core writes to the terminal past Python's logging, even in a healthy run.
+    with _environment({"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}):
+        ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
+
+
+def restore_home() -> None:
+    """Give a worker of a private Ray the user's own home folder, with its credentials and caches."""
+    if USER_HOME in os.environ:
+        os.environ["HOME"] = os.environ[USER_HOME]
+
+
+@contextmanager
+def _private_ray() -> Iterator[None]:
+    """By default Ray listens on every interface, and asks the clouds' metadata addresses where it runs.
+
+    What prevents that is internal to Ray, so its version is pinned, and a test traces a run's sockets.
+    """
+    settings = {
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "disabled",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN", _TOKEN),
+        "RAY_AUTH_MODE": os.environ.get("RAY_AUTH_MODE", "token"),
+    }
+    # Ray read these two on import. The second stops `uv run` from uploading the working directory.
+    constants = ray_constants.ENABLE_RAY_CLUSTER, ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV
+    ray_constants.ENABLE_RAY_CLUSTER = ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
+    with tempfile.TemporaryDirectory() as home, _environment(settings):
+        # The metadata addresses are left alone only when this file is in the home folder of Ray's processes.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        try:
+            with _environment({"HOME": home, USER_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase()}):
+                _init(address="local", include_dashboard=False, object_store_memory=_OBJECT_STORE_BYTES)
+            yield
+        finally:
+            ray.shutdown()
+            ray_constants.ENABLE_RAY_CLUSTER, ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = constants
+
+
+@contextmanager
+def connected(address: str | None = None) -> Iterator[None]:
+    """The caller's own Ray if there is one; else the cluster at `address`; else a private one on this machine."""
+    if ray.is_initialized():
+        yield
+    elif address in (None, "local"):
+        with _private_ray():
+            yield
+    else:
+        try:
+            _init(address=address)
+        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+            remedy = "Check that it is running, or leave out --address to run on this machine."
+            raise InputError(f"Cannot connect to Ray at {address}: {error} {remedy}") from error
+        try:
+            yield
+        finally:
+            ray.shutdown()

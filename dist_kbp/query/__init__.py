@@ -1,0 +1,1 @@
+"""Reading a knowledge base: one- and two-hop queries, and exports."""

@@ -1,0 +1,83 @@
+"""How names are compared: the same rules serve the model, the reducer and queries."""
+
+import re
+import unicodedata
+from enum import IntEnum
+from functools import lru_cache
+
+from dist_kbp.schema import definitions
+
+_WORDS = definitions("words")
+LEGAL_SUFFIXES = frozenset(_WORDS["legal_suffixes"])
+GENERATIONS = frozenset(_WORDS["generations"])
+PARTICLES = frozenset(_WORDS["particles"])
+_ALSO_GIVEN_NAMES = ("Al", "Del", "Della", "Di", "Le")
+_WORD = re.compile(r"[^\W_]+[+#]*")
+_ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff'’ʻʼ]")
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "&": " and "})
+_DOTTED = re.compile(r"\b(?:[^\W\d]\. ?)+[^\W\d]\b")
+
+
+class Form(IntEnum):
+    """The way in which a mention refers to a person or an organisation."""
+
+    NAME = 0
+    HE = 1
+    SHE = 2
+    SPEAKER = 3
+    IT = 4
+    DESCRIPTION = 5
+    OMITTED = 6
+
+
+_PRONOUNS = {word: Form[form.upper()] for form, words in _WORDS["pronouns"].items() for word in words}
+_DESCRIPTIONS, _FUNCTION_WORDS = frozenset(_WORDS["descriptions"]), frozenset(_WORDS["abbreviations"]["openers"])
+_DESCRIPTION = re.compile(r"(?i:the|this|that|an?) [^A-Z]+")
+
+
+@lru_cache(maxsize=1 << 16)
+def name_words(name: str) -> tuple[str, ...]:
+    """The words of a name without case, accents or punctuation. Initials run together: "J. P." is "jp"."""
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", name).casefold()).translate(_PLAIN_LETTERS)
+    words = _WORD.findall(_DOTTED.sub(lambda match: re.sub(r"[. ]", "", match[0]), plain))
+    return tuple(words[1:] if len(words) > 1 and words[0] == "the" else words)
+
+
+def name_key(name: str) -> str:
+    return " ".join(name_words(name))
+
+
+def core_words(name: str) -> tuple[str, ...]:
+    """The words of a name, less a closing legal suffix."""
+    words = name_words(name)
+    while len(words) > 1 and (words[-1] in LEGAL_SUFFIXES or words[-1] == "and"):
+        words = words[:-1]
+    return words
+
+
+def initials(words: tuple[str, ...]) -> str:
+    return "".join(word[0] for word in words if word not in ("of", "and", "for", "the", "on", "in"))
+
+
+def surname(words: tuple[str, ...]) -> str:
+    return words[-2] if len(words) > 1 and words[-1] in GENERATIONS else words[-1]
+
+
+def is_full_name(name: str) -> bool:
+    """Whether a person's name has two parts, unlike "Penner", "J. Smith", "van Gogh" and "Smith Jr."."""
+    words = name_words(name)
+    is_regnal = words[-1:] != words[:1] and words[-1] in GENERATIONS - {"jr", "sr"}
+    is_given = name.partition(" ")[0] in _ALSO_GIVEN_NAMES
+    parts = [word for word in words[:-1] if len(word) > 1 and (is_given or word not in PARTICLES)]
+    return bool(parts) and len(words[-1]) > 1 and (len(parts) > 1 or is_regnal or words[-1] not in GENERATIONS)
+
+
+def form_of(text: str) -> Form:
+    if not text:
+        return Form.OMITTED
+    if text not in ("US", "WHO") and (pronoun := _PRONOUNS.get(text.casefold())):
+        return pronoun
+    plain = text.casefold().removeprefix("the ")
+    if _DESCRIPTION.fullmatch(text) or plain in _DESCRIPTIONS or (text.islower() and plain in _FUNCTION_WORDS):
+        return Form.DESCRIPTION
+    return Form.NAME

@@ -1,0 +1,86 @@
+"""Mention types and slots."""
+
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass
+from functools import cache
+from typing import Any
+
+from dist_kbp.errors import UnknownSlotError
+from dist_kbp.schema import definitions
+
+PERSON, ORGANIZATION = "PERSON", "ORGANIZATION"
+CITY, STATE, COUNTRY, LOCATION = "CITY", "STATE_OR_PROVINCE", "COUNTRY", "LOCATION"
+ACTORS = (PERSON, ORGANIZATION)
+PLACES = (CITY, STATE, COUNTRY, LOCATION)
+VALUES = ("DATE", "NUMBER", "TITLE", "NATIONALITY", "RELIGION", "IDEOLOGY", "CRIMINAL_CHARGE", "CAUSE_OF_DEATH", "URL")
+TYPES = (*ACTORS, *PLACES, *VALUES)
+ALIAS_SLOTS = ("per:alternate_names", "org:alternate_names")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Slot:
+    """One entry of `schemas/slots.toml`, which describes the fields."""
+
+    name: str
+    description: str
+    subject: str
+    fillers: tuple[str, ...]
+    single_valued: bool
+    inverse: str | None = None
+    relation: str | None = None
+    tac: bool = True
+    tac_2010: tuple[str, ...] = ()
+    cold_start: str | None = None
+    cold_start_inverse: str | None = None
+    other_spellings: tuple[str, ...] = ()
+    threshold: float | None = None
+
+    @property
+    def output(self) -> str:
+        return self.relation or self.name
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        return (self.name, *self.tac_2010, *self.other_spellings, *filter(None, [self.cold_start]))
+
+
+class Slots:
+    """The slots of one model or knowledge base."""
+
+    def __init__(self, records: Iterable[Mapping[str, Any]]) -> None:
+        self._slots: dict[str, Slot] = {}
+        for record in records:
+            fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in record.items()}
+            self._slots[record["name"]] = Slot(**fields)
+        self._spelled = {spelling: slot for slot in self for spelling in slot.spellings}
+        self._typed = {(slot.output, slot.subject, filler): slot for slot in self for filler in slot.fillers}
+        self.outputs = list(dict.fromkeys(slot.output for slot in self))
+
+    def __iter__(self) -> Iterator[Slot]:
+        return iter(self._slots.values())
+
+    def __contains__(self, spelling: str) -> bool:
+        return spelling.strip().casefold() in self._spelled
+
+    def __getitem__(self, spelling: str) -> Slot:
+        """The slot with this TACRED name or TAC spelling, in any case."""
+        key = spelling.strip().casefold()
+        if key in self._spelled:
+            return self._spelled[key]
+        near = [name for name in self._slots if key.rpartition(":")[2] in name][:4]
+        near = near or difflib.get_close_matches(key, self._slots, cutoff=0.7)
+        hint = f"Did you mean {' or '.join(near)}? " if near else ""
+        raise UnknownSlotError(f"There is no slot {spelling!r}. {hint}`dist-kbp slots` lists them all.")
+
+    def for_types(self, output: str, subject: str, filler: str) -> Slot | None:
+        """The slot that an output of the model means between mentions of these types."""
+        return self._typed.get((output, subject, filler))
+
+    def records(self) -> list[dict[str, Any]]:
+        return [{key: value for key, value in asdict(slot).items() if value not in (None, ())} for slot in self]
+
+
+@cache
+def default_slots() -> Slots:
+    return Slots(definitions("slots")["slot"])

@@ -1,0 +1,74 @@
+"""Variations of a passage that keep its labels, so that the model reads the sentence instead of recalling a name."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+from random import Random
+
+from dist_kbp.evaluation.examples import Example
+from dist_kbp.schema.names import Form, form_of
+from dist_kbp.schema.slots import PERSON
+
+_NAME_WORD = re.compile(r"\b[^\W\d]{3,}\b")
+_SWAPPED, _LOWER_CASE, _UPPER_CASE = 0.3, 0.015, 0.01
+
+
+def _people(example: Example) -> list[tuple[list[str], Form | None]]:
+    """The words of each full name in a passage, and its bearer's gender if a pronoun shows it."""
+    mentions = [
+        (entity, example.text[mention.start : mention.end])
+        for mention, entity in zip(example.mentions, example.entities, strict=True)
+        if mention.type == PERSON
+    ]
+    genders = {entity: form for entity, text in mentions if (form := form_of(text)) in (Form.HE, Form.SHE)}
+    names = [(_NAME_WORD.findall(text), genders.get(entity)) for entity, text in mentions]
+    return [(words, gender) for words, gender in names if 1 < len(words) < 4 and all(map(str.istitle, words))]
+
+
+class Augmenter:
+    def __init__(self, examples: Sequence[Example]) -> None:
+        people = [person for example in examples for person in _people(example)]
+        self._surnames = sorted({words[-1] for words, _ in people})
+        self._given = {form: sorted({w[0] for w, gender in people if gender == form}) for form in (Form.HE, Form.SHE)}
+
+    def __call__(self, example: Example, random: Random) -> Example:
+        if random.random() < _SWAPPED:
+            example = self._swap_names(example, random)
+        draw = random.random()
+        if draw < _LOWER_CASE + _UPPER_CASE:
+            text = example.text.lower() if draw < _LOWER_CASE else example.text.upper()
+            if len(text) == len(example.text):
+                example = replace(example, text=text)
+        return example
+
+    def _swap_names(self, example: Example, random: Random) -> Example:
+        """Each word is replaced throughout, so that relatives still share a surname."""
+        swaps: dict[str, str] = {}
+        for words, gender in _people(example):
+            swaps.setdefault(words[-1], random.choice(self._surnames or words[-1:]))
+            if gender and self._given[gender]:
+                swaps.setdefault(words[0], random.choice(self._given[gender]))
+        found = [
+            match
+            for mention in sorted(example.mentions, key=lambda mention: mention.start)
+            if mention.type == PERSON
+            for match in _NAME_WORD.finditer(example.text, mention.start, mention.end)
+            if match[0] in swaps
+        ]
+        ends = [match.end() for match in found]
+        growth = [0, *accumulate(len(swaps[match[0]]) - len(match[0]) for match in found)]
+
+        def moved(offset: int) -> int:
+            return offset + growth[bisect_right(ends, offset)]
+
+        text = example.text
+        for match in reversed(found):
+            text = text[: match.start()] + swaps[match[0]] + text[match.end() :]
+        return replace(
+            example,
+            text=text,
+            sentences=[(moved(start), moved(end)) for start, end in example.sentences],
+            mentions=[replace(m, start=moved(m.start), end=moved(m.end)) for m in example.mentions],
+        )

@@ -1,0 +1,32 @@
+"""Invented documents, and ways to write and read them back."""
+
+import json
+import random
+from pathlib import Path
+
+import dist_kbp
+from dist_kbp.schema import PUBLIC_TABLES
+
+DEMO = Path(dist_kbp.__file__).parent / "cli" / "demo.jsonl"
+NEWS = [json.loads(line) for line in DEMO.read_text(encoding="utf-8").splitlines()]
+WEATHER = "Rain fell all week, and the river rose until the lower road was under water."
+
+
+def write_jsonl(path, records):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+    return path
+
+
+def stories(count, padding=0):
+    """Variations of the demo's news. `padding` adds bytes that the model never sees, to make shards cheaply."""
+    draw = random.Random(count)
+    for number in range(count):
+        story = draw.choice(NEWS)
+        text = story["text"].replace("Brel", draw.choice(["Brel", "Kalnins", "Ozola"]))
+        yield {"id": f"story-{number}", "date": story["date"], "text": text, "padding": " " * padding}
+
+
+def contents(location):
+    kb = dist_kbp.KnowledgeBase(location)
+    return {table: kb.table(table).to_pylist() for table in PUBLIC_TABLES}

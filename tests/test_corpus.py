@@ -1,0 +1,142 @@
+import bz2
+import gzip
+import json
+import lzma
+import uuid
+
+import fsspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dist_kbp import InputError
+from dist_kbp.corpus.documents import LONGEST_DOCUMENT, Document, read_date, to_document
+from dist_kbp.corpus.readers import read_part
+from dist_kbp.corpus.shards import list_files, plan_shards
+from tests.corpora import stories, write_jsonl
+
+
+def read(*inputs, size=1 << 20):
+    return [item for shard in plan_shards(list_files(inputs), size) for part in shard.parts for item in read_part(part)]
+
+
+def test_a_bad_record_is_rejected_with_its_line_and_its_neighbours_are_read(tmp_path):
+    lines = [
+        b'{"id": "007", "text": "12"}',
+        b'{"id": "cut", "text": "no end',
+        b"",
+        b"[1, 2]",
+        b'{"id": "keys", "story": "x"}',
+        b'{"id": "latin", "text": "caf\xe9"}',
+        b'{"id": "when", "text": "x", "date": "soon"}',
+        b'{"id": "blank", "text": " "}',
+        b'{"id": 8, "text": "last", "date": NaN, "other": [1]}',
+    ]
+    (tmp_path / "a.jsonl").write_bytes(b"\n".join(lines))
+
+    first, *rejects, last = read(tmp_path / "a.jsonl")
+
+    assert [(first.id, first.text), (last.id, last.date)] == [("007", "12"), ("8", None)]
+    assert [(reject.line, reject.reason) for reject in rejects] == [
+        (2, "not_json"),
+        (4, "not_an_object"),
+        (5, "no_text"),
+        (6, "not_utf8"),
+        (7, "bad_date"),
+        (8, "no_text"),
+    ]
+    assert {reject.file for reject in rejects} == {str(tmp_path / "a.jsonl")}
+    assert "id, story" in rejects[2].detail
+
+
+@pytest.mark.parametrize(("suffix", "pack"), [("gz", gzip.compress), ("bz2", bz2.compress), ("xz", lzma.compress)])
+def test_compression_a_byte_order_mark_and_crlf_change_nothing(tmp_path, suffix, pack):
+    plain = write_jsonl(tmp_path / "a.jsonl", stories(40))
+    (packed := tmp_path / f"A.JSONL.{suffix}").write_bytes(
+        pack(b"\xef\xbb\xbf" + plain.read_bytes().replace(b"\n", b"\r\n"))
+    )
+    assert [(d.id, d.text, d.line) for d in read(packed, size=900)] == [(d.id, d.text, d.line) for d in read(plain)]
+
+
+def test_a_truncated_file_gives_what_it_has_and_then_a_reject(tmp_path):
+    data = gzip.compress(write_jsonl(tmp_path / "a.jsonl", stories(3000)).read_bytes())
+    (tmp_path / "cut.jsonl.gz").write_bytes(data[: len(data) // 2])
+    *documents, reject = read(tmp_path / "cut.jsonl.gz", size=20_000)
+    assert [document.line for document in documents] == list(range(1, reject.line))
+    assert reject.reason == "unreadable" and len(documents) > 1000
+
+
+def test_a_folder_gives_its_text_files_unchanged_and_rejects_other_formats(tmp_path):
+    folder = tmp_path / "notes [old]"
+    (folder / "sub").mkdir(parents=True)
+    (folder / "sub" / "a.txt").write_bytes("Zoë\r\nwas here.".encode())
+    (folder / "photo.png").write_bytes(b"\x89PNG")
+    (folder / ".hidden").write_text("x")
+    (folder / "sub" / "loop").symlink_to(folder)
+
+    reject, document = read(folder)
+
+    assert (document.id, document.text) == ("notes [old]/sub/a.txt", "Zoë\r\nwas here.")
+    assert reject.reason == "unknown_format"
+
+
+def test_files_of_one_name_get_different_ids_and_a_file_named_twice_is_read_once(tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "story.txt").write_text(name)
+    documents = read(tmp_path / "a/story.txt", tmp_path / "b/story.txt", tmp_path / "*/*.txt")
+    assert len({document.id for document in documents}) == len(documents) == 2
+
+
+def test_a_missing_or_empty_input_is_an_error(tmp_path):
+    with pytest.raises(InputError, match="does not exist"):
+        read(tmp_path / "nothing.jsonl")
+    with pytest.raises(InputError, match="no files"):
+        read(tmp_path)
+
+
+def test_usual_keys_work_in_any_case_and_a_missing_id_follows_the_text():
+    one, other = to_document({"Body": "x", "Title": "t"}, "a", 1), to_document({"content": "x"}, "b", 9)
+    assert (one.text, one.title, one.id) == ("x", "t", other.id)
+
+
+def test_half_a_surrogate_pair_keeps_its_place_and_a_huge_text_is_refused():
+    assert to_document({"text": "a\ud83db"}, "a", 1).text == "a\ufffdb"
+    assert to_document({"text": "a" * (LONGEST_DOCUMENT + 1)}, "a", 1).reason == "too_long"
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["2024-03-14T23:00:00-05:00", "2024/3/14", "March 14, 2024", "14 Mar 2024", "14.03.2024", "3/14/2024", 20240314,
+     "Thu, 14 Mar 2024 09:00:00 GMT", 1710374400, 1710374400000],
+)  # fmt: skip
+def test_usual_spellings_of_a_documents_date_are_read(spelling):
+    assert read_date(spelling) == "2024-03-14"
+
+
+def test_a_documents_date_is_never_guessed():
+    assert [read_date(value) for value in ("2024", "March 2024", "n/a")] == ["2024-XX-XX", "2024-03-XX", None]
+    assert [read_date("01/02/2024", order) for order in ("dmy", "mdy")] == ["2024-02-01", "2024-01-02"]
+    for spelling, cause in (("01/02/2024", "--date-order"), ("March 14", "no year"), ("2024-13-01", "Cannot read")):
+        with pytest.raises(ValueError, match=cause):
+            read_date(spelling)
+
+
+LINES = st.text().map(lambda text: json.dumps({"text": text}).encode()) | st.binary(max_size=20)
+
+
+@given(st.lists(LINES, min_size=1, max_size=12), st.integers(1, 200), st.sampled_from(["", ".gz"]))
+def test_however_a_file_is_split_each_line_is_read_once(lines, size, suffix):
+    url = f"memory://{uuid.uuid4()}.jsonl{suffix}"
+    with fsspec.open(url, "wb", compression="infer") as file:
+        file.write(b"\n".join(lines))
+    whole = read(url)
+    assert read(url, size=size) == whole
+    assert all(isinstance(item, Document) or item.detail for item in whole)
+
+
+def test_appending_to_a_file_leaves_its_earlier_shards_alone(tmp_path):
+    records = list(stories(60))
+    before = plan_shards(list_files([write_jsonl(tmp_path / "a.jsonl", records[:50])]), 2000)
+    after = plan_shards(list_files([write_jsonl(tmp_path / "a.jsonl", records)]), 2000)
+    assert len(before) > 3 and after[: len(before) - 1] == before[:-1]

@@ -1,0 +1,132 @@
+"""The shipped model on invented text, and the rules around it."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dist_kbp.corpus.documents import Document
+from dist_kbp.extract.referents import resolve
+from dist_kbp.models.config import DEFAULT_MODEL, ModelConfig
+from dist_kbp.models.mentions import Mention
+from dist_kbp.models.predictor import Prediction, Relation
+from dist_kbp.schema.slots import default_slots
+from tests.corpora import NEWS, WEATHER
+
+THRESHOLD = ModelConfig.load(DEFAULT_MODEL).threshold
+DIGRESSION = "\n\n".join([" ".join([WEATHER] * 4)] * 8)
+
+
+@pytest.fixture
+def statements(extractor):
+    def run(*texts, date=None):
+        documents = [Document(id=str(number), text=text, date=date) for number, text in enumerate(texts)]
+        return [row for row in extractor(documents)["statements"].to_pylist() if row["confidence"] >= THRESHOLD]
+
+    return run
+
+
+@pytest.fixture
+def facts(statements):
+    def run(*texts, date=None):
+        stated = {(row["subject"], row["slot"], row["filler"]) for row in statements(*texts, date=date)}
+        return stated | {(filler, default_slots()[slot].inverse, subject) for subject, slot, filler in stated}
+
+    return run
+
+
+def test_values_get_their_normal_form(facts):
+    text = "Ona Brel, a Dutch sculptor, was born in May 1970. She died Friday in Reno, Nev."
+    assert facts(text, date="2008-03-10") >= {
+        ("Ona Brel", "per:origin", "Netherlands"),
+        ("Ona Brel", "per:date_of_birth", "1970-05-XX"),
+        ("Ona Brel", "per:date_of_death", "2008-03-07"),
+        ("Ona Brel", "per:stateorprovince_of_death", "Nevada"),
+    }
+
+
+@pytest.mark.parametrize("subject", ["He", "Aranki", "Mr. Aranki"])
+def test_a_pronoun_or_surname_many_windows_later_resolves_to_the_first_name(facts, subject):
+    text = f"Dov Aranki, a bridge engineer, spoke on Monday.\n\n{DIGRESSION}\n\n{subject} was born in Haifa."
+    assert ("Dov Aranki", "per:city_of_birth", "Haifa") in facts(text)
+
+
+def test_a_sentence_may_omit_a_subject_that_was_named_earlier(facts):
+    survivors = "Survivors include two sons, Eli of Boise and Max of Tulsa."
+    text = f"Edna Voss, a retired teacher, died on Sunday.\n\n{DIGRESSION}\n\n{survivors}"
+    assert facts(text) >= {
+        ("Edna Voss", "per:children", "Eli"),
+        ("Edna Voss", "per:children", "Max"),
+        ("Eli", "per:cities_of_residence", "Boise"),
+        ("Max", "per:cities_of_residence", "Tulsa"),
+    }
+
+
+def test_a_pronoun_never_resolves_into_another_document(statements):
+    rows = statements("Dov Aranki is a bridge engineer.", "He was born in Haifa.")
+    assert [(row["subject"], row["filler"]) for row in rows if row["doc_id"] == "1"] == [(None, "Haifa")]
+
+
+def test_a_post_that_has_ended_is_marked_former(statements):
+    rows = statements("Kit Amsel, a former pilot, met Sela Munt, a lawyer.")
+    assert {row["filler"]: row["former"] for row in rows} == {"pilot": True, "lawyer": False}
+
+
+def test_no_sentence_of_a_long_document_or_of_a_very_long_sentence_is_lost(statements):
+    assert len(statements(f"Tam Ruiz is a pilot. {WEATHER} " * 300)) == 300
+    rows = statements("; ".join(["the fair was opened by Tam Ruiz, a pilot"] * 200))
+    assert len({row["filler_start"] for row in rows}) >= 195
+
+
+NOISE = st.text(st.sampled_from("😀é\u0301İß\0\r\n\t\xa0\u200b漢“"), max_size=6)
+
+
+@settings(max_examples=25)
+@given(st.sampled_from(NEWS), NOISE, NOISE)
+def test_offsets_slice_the_original_text(extractor, story, before, between):
+    text = f"{before}\n\n" + story["text"].replace(". ", f". {between}\n\n")
+    tables = extractor([Document(id="a", text=text)])
+    spellings = {row["start"]: row["spellings"] for row in tables["referents"].to_pylist()}
+    assert tables["statements"].num_rows
+    for row in tables["statements"].to_pylist():
+        assert text[row["sentence_start"] :].startswith(row["sentence"])
+        words = [text[row[f"{side}_start"] : row[f"{side}_end"]] for side in ("subject", "filler")]
+        assert all(word and word == word.strip() for word in words)
+        assert any(word in row["sentence"] for word in words)
+    assert all(text[start:].startswith(names[0].split()[0]) for start, names in spellings.items())
+
+
+def resolved(names, related=(), kind="PERSON"):
+    """The name given to each mention by a model that always proposes the mention before it."""
+    text, mentions = " | ".join(names), []
+    for name in names:
+        start = mentions[-1].end + 3 if mentions else 0
+        mentions.append(Mention(start + 5 * name.startswith("Mrs. "), start + len(name), kind))
+    antecedents = {index: {index: 0.1, index - 1: 0.9} if index else {0: 1.0} for index in range(len(names))}
+    relations = [Relation(one, other, "per:spouse", 0.9, 0) for one, other in related]
+    referents = resolve(text, Prediction([], mentions, [0] * len(names), relations, antecedents))
+    return [referents[index].name for index in range(len(names))]
+
+
+def test_a_short_form_takes_the_fullest_name_wherever_that_stands():
+    assert resolved(["BREL", "Ona Brel", "she", "Ona K. Brel"]) == ["Ona K. Brel"] * 4
+    assert resolved(["William Ruiz", "Bill Ruiz"]) == ["William Ruiz"] * 2
+    assert resolved(["Basin Air Rescue", "BAR", "it"], kind="ORGANIZATION") == ["Basin Air Rescue"] * 3
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Ona Brel", "Ilze Brel"],
+        ["Tam Ruiz Jr.", "Tam Ruiz Sr."],
+        ["Tam A. Ruiz", "Tam B. Ruiz"],
+        ["Daniel Orr", "Daniela Orr"],
+    ],
+)
+def test_people_who_share_a_surname_stay_apart_whatever_the_model_says(names):
+    assert resolved(names) == names
+
+
+def test_gender_and_relations_overrule_the_model():
+    assert resolved(["Tam Ruiz", "he", "she"]) == ["Tam Ruiz", "Tam Ruiz", None]
+    assert resolved(["Tam Ruiz", "he", "Mrs. Ruiz"]) == ["Tam Ruiz", "Tam Ruiz", "Ruiz"]
+    assert resolved(["Tam Ruiz", "Tam"], related=[(0, 1)]) == ["Tam Ruiz", "Tam"]
