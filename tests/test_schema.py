@@ -81,7 +81,7 @@ def test_a_given_name_and_a_surname_are_a_full_name(name):
 
 def test_pronouns_and_descriptions_are_not_names():
     forms = [form_of(text) for text in ("His", "the company", "which", "WHO", "The Tarn Herald", "ona brel")]
-    assert forms == [Form.HE, Form.DESCRIPTION, Form.IT, Form.NAME, Form.NAME, Form.NAME]
+    assert forms == [Form.HE, Form.DESCRIPTION, Form.DESCRIPTION, Form.NAME, Form.NAME, Form.NAME]
 
 
 def test_an_id_delimits_its_parts():

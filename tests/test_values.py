@@ -48,6 +48,7 @@ def test_dates_resolve_against_the_document(words, written, expected):
 
 def test_a_day_in_a_story_of_another_year_does_not_take_the_documents_year():
     assert read_date("May 2", MONDAY, before="In 1970 she fell ill, and she died on ") == "XXXX-05-02"
+    assert read_date("March 7", MONDAY, before="Born in 1970, she died on ") == "2008-03-07"
 
 
 @given(st.dates(date(1000, 1, 1)), st.sampled_from(["%B %d, %Y", "%d %b %Y", "%Y-%m-%d", "%A, %d %B %Y"]))

@@ -34,8 +34,8 @@ def _days_before(today: date, days: int) -> str | None:
 def read_date(words: str, written: str | None = None, before: str = "") -> str | None:
     """None when nothing of the date can be told.
 
-    `written` is the document's date. Facts lie in the past, so "Monday" and "May 2" are the latest such day, unless
-    the text `before` them speaks of another year.
+    `written` is the document's date. Facts lie in the past, so "Monday" and "May 2" are the latest such day. But
+    where the text `before` it speaks of another year, "May 2" is resolved only if it was within the last month.
     """
     text = " ".join(words.casefold().split())
     today = date.fromisoformat(written) if written and "X" not in written else None
@@ -65,9 +65,9 @@ def read_date(words: str, written: str | None = None, before: str = "") -> str |
         today = None
     if today and relative:
         return _relative(relative, today, month, day)
-    if today and any(int(year) != today.year for year in _YEAR.findall(before)[-1:]):
-        today = None
     if month:
+        if today and any(int(year) != today.year for year in _YEAR.findall(before)[-1:]):
+            today = today if day and (today.month - month) % 12 * 30 + today.day - day in range(31) else None
         year = today.year - ((month, day or 0) > (today.month, today.day)) if today else None
         if today and "next" in names:
             year = today.year + (month <= today.month)

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from typing import Any, NamedTuple
+from itertools import product
+from typing import Any
 
 import pyarrow as pa
 
-from dist_kbp.annotate.sentences import split_sentences
+from dist_kbp.annotate.sentences import Span, split_sentences
 from dist_kbp.corpus.documents import Document
+from dist_kbp.extract.arguments import Arguments
 from dist_kbp.extract.referents import Referent, resolve
-from dist_kbp.extract.values import value_of
 from dist_kbp.models.predictor import Passage, Prediction, Predictor
 from dist_kbp.schema.names import core_words, is_full_name, name_key
 from dist_kbp.schema.slots import PERSON
@@ -17,21 +18,8 @@ from dist_kbp.schema.tables import table_schema
 
 FLOOR = 0.1
 """Statements are stored from this confidence, so that changing a threshold never needs the model again."""
-_RESOLVED = 0.5
 
 Row = dict[str, Any]
-
-
-class _Side(NamedTuple):
-    """The subject or the filler of a statement."""
-
-    start: int
-    end: int
-    type: str
-    text: str | None
-    key: str | None
-    referent: int | None
-    certainty: float
 
 
 class Extractor:
@@ -63,66 +51,46 @@ class Extractor:
             merged[key] = total + probability, was_former + former * probability
         return {key: (total, former / total) for key, (total, former) in sorted(merged.items()) if total >= FLOOR}
 
-    def _statements(self, document: Document, prediction: Prediction, referents: dict[int, Referent]) -> Iterator[Row]:
-        sides: dict[int, _Side | None] = {}
+    def _statements(self, document: Document, prediction: Prediction, referents: dict[int, Referent]) -> list[Row]:
+        """A statement is as sure as its surest pair of mentions, and has a row for every pair."""
+        arguments, found = Arguments(document, prediction, referents), []
         for (one, other, output), (probability, former) in self._both_ways(prediction).items():
-            for index in {one, other} - sides.keys():
-                sides[index] = _side(document, prediction, referents.get(index), index)
-            subject, filler = sides[one], sides[other]
-            if not subject or not filler or referents.get(other) is referents[one]:
+            if referents.get(other) is referents[one] or not ((left := arguments[one]) and (right := arguments[other])):
                 continue
-            slot = self._slots.for_types(output, subject.type, filler.type)
-            confidence = round(probability * subject.certainty * filler.certainty, 3)
-            if slot and confidence >= FLOOR:
-                start, end = prediction.sentences[prediction.sentence_of[one]]
-                yield {
-                    "slot": slot.name,
-                    "subject": subject.text,
-                    "filler": filler.text,
-                    "subject_start": subject.start,
-                    "subject_end": subject.end,
-                    "filler_start": filler.start,
-                    "filler_end": filler.end,
-                    "confidence": confidence,
-                    "former": former > 0.5,
-                    "sentence": document.text[start:end],
-                    "sentence_start": start,
-                    "filler_type": filler.type,
-                    "filler_key": filler.key,
-                    "subject_referent": subject.referent,
-                    "filler_referent": filler.referent,
-                }
-
-
-def _anchor(prediction: Prediction, referent: Referent) -> int:
-    return prediction.mentions[next(iter(referent.spellings.values()))].start
-
-
-def _side(document: Document, prediction: Prediction, referent: Referent | None, index: int) -> _Side | None:
-    """None for an omitted subject that stands for nobody."""
-    mention = prediction.mentions[index]
-    if referent is None:
-        value = value_of(document, prediction.mentions, index)
-        return _Side(mention.start, mention.end, value.type, value.text, value.key, None, mention.probability)
-    name, certainty = referent.name, referent.certainty[index]
-    if name is None or certainty < _RESOLVED:
-        unnamed = _Side(mention.start, mention.end, mention.type, None, None, None, mention.probability)
-        return None if mention.omitted else unnamed
-    if mention.omitted:
-        if index not in referent.omissions:
-            return None
-        mention = prediction.mentions[referent.omissions[index]]
-    anchor = _anchor(prediction, referent)
-    return _Side(
-        mention.start, mention.end, mention.type, name, name_key(name), anchor, mention.probability * certainty
-    )
+            (subject, subject_certainty), (filler, filler_certainty) = left, right
+            confidence = round(probability * subject_certainty * filler_certainty, 3)
+            if confidence >= FLOOR and (slot := self._slots.for_types(output, subject.type, filler.type)):
+                found.append((prediction.sentence_of[one], confidence, slot.name, former > 0.5, subject, filler))
+        rows: dict[tuple[int, str, Span, Span], Row] = {}
+        for sentence, confidence, name, is_former, subject, filler in sorted(found, key=lambda f: (f[0], -f[1])):
+            start, end = prediction.sentences[sentence]
+            for subject_span, filler_span in product(subject.spans, filler.spans):
+                if (key := (sentence, name, subject_span, filler_span)) not in rows:
+                    rows[key] = {
+                        "slot": name,
+                        "subject": subject.text,
+                        "filler": filler.text,
+                        "subject_start": subject_span[0],
+                        "subject_end": subject_span[1],
+                        "filler_start": filler_span[0],
+                        "filler_end": filler_span[1],
+                        "confidence": confidence,
+                        "former": is_former,
+                        "sentence": document.text[start:end],
+                        "sentence_start": start,
+                        "filler_type": filler.type,
+                        "filler_key": filler.key,
+                        "subject_referent": subject.referent,
+                        "filler_referent": filler.referent,
+                    }
+        return list(rows.values())
 
 
 def _named(prediction: Prediction, referents: dict[int, Referent]) -> Iterator[Row]:
     for referent in dict.fromkeys(referents.values()):
         if name := referent.name:
             yield {
-                "start": _anchor(prediction, referent),
+                "start": prediction.mentions[referent.first_name].start,
                 "type": referent.type,
                 "name": name,
                 "key": " ".join(core_words(name) if referent.type != PERSON else name_key(name).split()),

@@ -41,6 +41,11 @@ class Referent:
 
         return max(self.spellings, key=merit, default=None)
 
+    @property
+    def first_name(self) -> int:
+        """The index of the first mention that is a name."""
+        return next(iter(self.spellings.values()))
+
     def accepts(self, words: Words, gender: Form | None) -> bool:
         if gender and self.gender and gender != self.gender:
             return False

@@ -1,5 +1,6 @@
 """The pairs that the relation head scores, and the antecedents that the link head chooses from."""
 
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -118,7 +119,7 @@ def find_links(text: str, mentions: Sequence[Mention], sentence: Ints) -> Links:
 
     They come from the whole document, whatever its windows, and are few enough to keep the work linear.
     """
-    rows: list[tuple[int, ...]] = []
+    rows = array("q")
     for actor, actor_type in enumerate(ACTORS):
         earlier: list[tuple[int, Form, tuple[str, ...]]] = []
         opening: list[int] = []
@@ -134,14 +135,14 @@ def find_links(text: str, mentions: Sequence[Mention], sentence: Ints) -> Links:
             candidates = {*range(max(rank - _RECENT, 0), rank), *opening}
             for key in keys[:8]:
                 candidates.update(by_word[key].values())
-            rows.append((index, index, 0, actor, form * (len(Form) + 1) + len(Form), 3 * form, 5 * form))
+            rows.extend((index, index, 0, actor, form * (len(Form) + 1) + len(Form), 3 * form, 5 * form))
             for place in sorted(candidates):
                 other, other_form, other_words = earlier[place]
                 alike = likeness(words, other_words) if words and other_words else 0
                 lead = 1 + opening.index(place) if place in opening else 0
                 salience = min(uses[surname(other_words)].bit_length(), 4) if other_words else 0
                 forms = form * (len(Form) + 1) + other_form
-                rows.append(
+                rows.extend(
                     (index, other, rank - place, 2 * alike + actor, forms, 3 * form + lead, 5 * form + salience)
                 )
             if mention.omitted:

@@ -76,7 +76,7 @@ class KnowledgeBase:
     def table(self, table: str) -> "pa.Table":
         """A whole table, in memory."""
         columns = self._columns(table)
-        return self._guarded(lambda: self._select(table, columns).to_arrow_table())
+        return self._guarded(lambda: self._sql.cursor().sql(self._select(table, columns)).to_arrow_table())
 
     def export(self, table: str, file: TextIO, format: str = "jsonl") -> None:
         """Stream a table to a text file. For CSV, open the file with `newline=""`."""
@@ -85,7 +85,7 @@ class KnowledgeBase:
         columns = self._columns(table)
 
         def rows() -> Iterator[dict[str, Any]]:
-            result = self._select(table, columns)
+            result = self._sql.cursor().execute(self._select(table, columns))
             while batch := result.fetchmany(1024):
                 yield from (dict(zip(columns, row, strict=True)) for row in batch)
 
@@ -97,8 +97,8 @@ class KnowledgeBase:
         self._manifest = self._store.manifest()
         return [column for column in definitions("tables")[table] if column != "record"]
 
-    def _select(self, table: str, columns: Sequence[str]) -> duckdb.DuckDBPyRelation:
-        return self._sql.cursor().sql(f"SELECT {', '.join(columns)} FROM {self._scan(table)}")
+    def _select(self, table: str, columns: Sequence[str]) -> str:
+        return f"SELECT {', '.join(columns)} FROM {self._scan(table)}"
 
     def _scan(self, table: str) -> str:
         return scan(self._store, self._manifest.tables[table])

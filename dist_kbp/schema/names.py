@@ -11,6 +11,7 @@ _WORDS = definitions("words")
 LEGAL_SUFFIXES = frozenset(_WORDS["legal_suffixes"])
 GENERATIONS = frozenset(_WORDS["generations"])
 PARTICLES = frozenset(_WORDS["particles"])
+RELATIVE_PRONOUNS = frozenset(_WORDS["relative_pronouns"])
 _ALSO_GIVEN_NAMES = ("Al", "Del", "Della", "Di", "Le")
 _WORD = re.compile(r"[^\W_]+[+#]*")
 _ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff'’ʻʼ]")
@@ -31,7 +32,10 @@ class Form(IntEnum):
 
 
 _PRONOUNS = {word: Form[form.upper()] for form, words in _WORDS["pronouns"].items() for word in words}
-_DESCRIPTIONS, _FUNCTION_WORDS = frozenset(_WORDS["descriptions"]), frozenset(_WORDS["abbreviations"]["openers"])
+_DESCRIPTIONS, _FUNCTION_WORDS = (
+    frozenset(_WORDS["descriptions"]),
+    RELATIVE_PRONOUNS | set(_WORDS["abbreviations"]["openers"]),
+)
 _DESCRIPTION = re.compile(r"(?i:the|this|that|an?) [^A-Z]+")
 
 
@@ -75,7 +79,7 @@ def is_full_name(name: str) -> bool:
 def form_of(text: str) -> Form:
     if not text:
         return Form.OMITTED
-    if text not in ("US", "WHO") and (pronoun := _PRONOUNS.get(text.casefold())):
+    if text != "US" and (pronoun := _PRONOUNS.get(text.casefold())):
         return pronoun
     plain = text.casefold().removeprefix("the ")
     if _DESCRIPTION.fullmatch(text) or plain in _DESCRIPTIONS or (text.islower() and plain in _FUNCTION_WORDS):

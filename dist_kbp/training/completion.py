@@ -9,7 +9,7 @@ from dist_kbp.evaluation.scoring import overlap
 from dist_kbp.extract.referents import resolve
 from dist_kbp.models.mentions import Mention
 from dist_kbp.models.predictor import Passage, Prediction, Predictor, Relation
-from dist_kbp.schema.names import Form, form_of
+from dist_kbp.schema.names import RELATIVE_PRONOUNS, Form, form_of
 from dist_kbp.schema.slots import ACTORS, PERSON, PLACES, Slots
 
 
@@ -43,6 +43,8 @@ def _with_arguments(example: Example, mentions: list[Mention], slots: Slots) -> 
                 mentions = [m for m in mentions if m not in rivals] + [
                     replace(argument, type=argument.type or types[0])
                 ]
+    # Only some data sets mark relative pronouns, so extraction finds them by rule instead.
+    mentions = [m for m in mentions if example.text[m.start : m.end] not in RELATIVE_PRONOUNS]
     return sorted(mentions, key=lambda mention: mention.start)
 
 

@@ -16,7 +16,7 @@ from dist_kbp.models.runtime import Table
 from dist_kbp.training.targets import Targets
 
 _MASKED = 0.06
-_RELATION_WEIGHT, _FORMER_WEIGHT = 1.5, 0.3
+_RELATION_WEIGHT, _FORMER_WEIGHT = 1.5, 1.5
 
 
 class JointLoss:

@@ -1,0 +1,79 @@
+"""The subject or the filler of a statement: what it is, and the words in the sentence that stand for it."""
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from dist_kbp.annotate.sentences import Span
+from dist_kbp.corpus.documents import Document
+from dist_kbp.extract.referents import Referent
+from dist_kbp.extract.values import value_of
+from dist_kbp.models.predictor import Prediction
+from dist_kbp.schema.names import RELATIVE_PRONOUNS, name_key
+from dist_kbp.schema.slots import PERSON
+
+_LIKELY = 0.5
+_NEXT_WORD = re.compile(r"(?:\s\([^()]{0,200}\))?,?\s+(\w+)")
+
+
+class Argument(NamedTuple):
+    spans: tuple[Span, ...]
+    type: str
+    text: str | None
+    key: str | None
+    referent: int | None
+
+
+class Arguments:
+    """The arguments that one document's mentions stand for. Mentions of one referent in a sentence are one."""
+
+    def __init__(self, document: Document, prediction: Prediction, referents: dict[int, Referent]) -> None:
+        self._document, self._prediction, self._referents = document, prediction, referents
+        self._known: dict[int, tuple[Argument, float] | None] = {}
+        self._spans: defaultdict[tuple[Referent, int], set[Span]] = defaultdict(set)
+        for index in referents:
+            if not (mention := prediction.mentions[index]).omitted:
+                self._spans[self._place(index)].add((mention.start, mention.end))
+                self._add_relative_pronoun(index, mention.end)
+        # In "Ruiz is a pilot who ...", the pronoun follows the title.
+        for subject, filler, output, probability, _ in prediction.relations:
+            if output == "per:title" and probability >= _LIKELY and not prediction.mentions[subject].omitted:
+                self._add_relative_pronoun(subject, prediction.mentions[filler].end)
+
+    def _place(self, index: int) -> tuple[Referent, int]:
+        return self._referents[index], self._prediction.sentence_of[index]
+
+    def _add_relative_pronoun(self, index: int, after: int) -> None:
+        referent, sentence = place = self._place(index)
+        word = _NEXT_WORD.match(self._document.text, after, self._prediction.sentences[sentence][1])
+        if word and word[1] in RELATIVE_PRONOUNS and (referent.type != PERSON or word[1].startswith("who")):
+            self._spans[place].add(word.span(1))
+
+    def __getitem__(self, index: int) -> tuple[Argument, float] | None:
+        """The argument, and how sure it is that this mention means it. None for an omitted subject that is nobody."""
+        if index not in self._known:
+            self._known[index] = self._find(index)
+        return self._known[index]
+
+    def _find(self, index: int) -> tuple[Argument, float] | None:
+        mentions, referent = self._prediction.mentions, self._referents.get(index)
+        mention = mentions[index]
+        if referent is None:
+            value = value_of(self._document, mentions, index)
+            return Argument(
+                ((mention.start, mention.end),), value.type, value.text, value.key, None
+            ), mention.probability
+        name, certainty = referent.name, referent.certainty[index]
+        if not mention.omitted:
+            spans = tuple(sorted(self._spans[self._place(index)]))
+        elif name and certainty >= _LIKELY and index in referent.omissions:
+            earlier = mentions[referent.omissions[index]]
+            spans = ((earlier.start, earlier.end),)
+        else:
+            return None
+        if not name:
+            return Argument(spans, mention.type, None, None, None), mention.probability
+        if certainty < _LIKELY:
+            return Argument(((mention.start, mention.end),), mention.type, None, None, None), mention.probability
+        anchor = mentions[referent.first_name].start
+        return Argument(spans, mention.type, name, name_key(name), anchor), mention.probability * certainty
