@@ -3,10 +3,12 @@
 import json
 import os
 import posixpath
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
+from urllib.parse import urlsplit
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
@@ -14,26 +16,42 @@ from fsspec.implementations.local import LocalFileSystem
 from dist_kbp.errors import InputError, StoreError
 
 Location = str | os.PathLike[str]
+_PASSWORD = re.compile(r"://[^/@]*:[^/@]*@")
 
 
 def locate(location: Location) -> tuple[fsspec.AbstractFileSystem, str]:
+    if _PASSWORD.search(os.fspath(location)):
+        remedy = "Give it to fsspec's driver through its configuration or the environment."
+        raise InputError(f"A URL may not hold a password, since the knowledge base records its inputs. {remedy}")
     try:
         fs, path = fsspec.url_to_fs(os.fspath(location))
-    except (ImportError, ValueError) as error:
+    except (ImportError, OSError, ValueError) as error:
         raise InputError(f"Cannot open {location}: {error}") from error
     return fs, path
 
 
-def full_url(fs: fsspec.AbstractFileSystem, path: str) -> str:
-    """A name for the file that means the same in any process and working directory."""
-    return path if isinstance(fs, LocalFileSystem) else str(fs.unstrip_protocol(path))
+def full_url(fs: fsspec.AbstractFileSystem, path: str, via: Location) -> str:
+    """A name for a file that means the same in any process and working directory.
+
+    `via` is the URL by which it was found. A file system's own paths drop the host, and the rest of a chain.
+    """
+    if isinstance(fs, LocalFileSystem):
+        return path
+    first, chain, rest = os.fspath(via).partition("::")
+    if "://" not in first:  # A layer, such as a cache, over the file system that has the file.
+        return f"{first}::{full_url(locate(rest)[0], path, rest)}"
+    parts = urlsplit(first)
+    if parts.netloc and path.startswith("/") and not f"{path}/".startswith(f"/{parts.netloc}/"):
+        path = parts.netloc + path
+    own = path if "://" in path else f"{parts.scheme}://{path}"
+    return own + chain + (rest and full_url(*locate(rest), rest))
 
 
 class Folder:
     def __init__(self, location: Location) -> None:
         self.fs, self.root = locate(location)
         self.is_local = isinstance(self.fs, LocalFileSystem)
-        self.url = full_url(self.fs, self.root)
+        self.url = full_url(self.fs, self.root, location)
 
     def path(self, name: str) -> str:
         return posixpath.join(self.root, name)

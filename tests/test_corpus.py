@@ -3,6 +3,7 @@ import gzip
 import json
 import lzma
 import uuid
+import zipfile
 
 import fsspec
 import pytest
@@ -13,6 +14,7 @@ from dist_kbp import InputError
 from dist_kbp.corpus.documents import LONGEST_DOCUMENT, Document, read_date, to_document
 from dist_kbp.corpus.readers import read_part
 from dist_kbp.corpus.shards import list_files, plan_shards
+from dist_kbp.storage import full_url
 from tests.corpora import stories, write_jsonl
 
 
@@ -140,3 +142,21 @@ def test_appending_to_a_file_leaves_its_earlier_shards_alone(tmp_path):
     before = plan_shards(list_files([write_jsonl(tmp_path / "a.jsonl", records[:50])]), 2000)
     after = plan_shards(list_files([write_jsonl(tmp_path / "a.jsonl", records)]), 2000)
     assert len(before) > 3 and after[: len(before) - 1] == before[:-1]
+
+
+def test_a_chained_url_is_read_through_its_whole_chain(tmp_path):
+    with zipfile.ZipFile(tmp_path / "news.zip", "w") as archive:
+        archive.writestr("a/one.txt", "One.")
+        archive.writestr("a/two.txt", "Two.")
+    assert [document.text for document in read(f"zip://a::{tmp_path}/news.zip")] == ["One.", "Two."]
+    write_jsonl(tmp_path / "a.jsonl", [{"text": "Three."}])
+    assert [document.text for document in read(f"simplecache::file://{tmp_path}/a.jsonl")] == ["Three."]
+
+
+def test_a_files_url_keeps_its_host_and_never_a_password():
+    fs = fsspec.filesystem("memory")
+    assert full_url(fs, "/news/a.txt", "sftp://host.invalid:22/news") == "sftp://host.invalid:22/news/a.txt"
+    assert full_url(fs, "bucket/a.txt", "s3://bucket") == "s3://bucket/a.txt"
+    with pytest.raises(InputError, match="may not hold a password") as refusal:
+        read("memory://me:secret@news")
+    assert "secret" not in str(refusal.value)

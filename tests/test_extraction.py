@@ -137,3 +137,22 @@ def test_every_mention_in_the_sentence_is_evidence_with_one_confidence(statement
     rows = [row for row in statements(text) if row["slot"] == "per:city_of_birth"]
     assert [text[row["subject_start"] : row["subject_end"]] for row in rows] == ["Tam Ruiz", "who", "he"]
     assert len({(row["subject"], row["confidence"]) for row in rows}) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Dov Aranki never joined Tellwick Bank.",
+        "Dov Aranki is tipped to lead Tellwick Bank.",
+        '"Does Dov Aranki work for Tellwick Bank?"',
+        "Sela Munt sued Orrow Rail and then flew to Oslo.",
+    ],
+)
+def test_what_is_denied_expected_asked_or_only_nearby_gives_nothing(facts, text):
+    assert facts(text) == set()
+
+
+def test_a_possessive_is_no_part_of_a_name_and_a_birthplace_is_no_home(statements):
+    rows = statements("Varro Labs's founder, Kit Amsel, was born in Elko.")
+    assert {row["subject"] for row in rows} == {"Varro Labs", "Kit Amsel"}
+    assert {row["slot"] for row in rows if row["filler"] == "Elko"} == {"per:city_of_birth"}

@@ -104,3 +104,9 @@ def test_a_bad_option_is_refused_before_anything_is_written(tmp_path, options):
     with pytest.raises(InputError):
         dist_kbp.build(DEMO, tmp_path / "kb", **options)
     assert not (tmp_path / "kb").exists()
+
+
+def test_the_date_order_of_an_earlier_input_is_remembered(tmp_path):
+    dated = write_jsonl(tmp_path / "a.jsonl", [{"text": "It rained.", "date": "01/02/2024"}])
+    dist_kbp.build(dated, tmp_path / "kb", date_order="dmy")
+    assert dist_kbp.build(DEMO, tmp_path / "kb").rejects == 0

@@ -2,8 +2,11 @@
 
 import os
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pytest
 import ray
 
@@ -58,3 +61,21 @@ def test_actors_share_the_gpus_and_all_fit_on_them():
     assert plan_pool(None, 3, cpus=16, gpus=0) == (3, 0)
     assert plan_pool(None, 100, cpus=16, gpus=1) == (8, 0.12)
     assert plan_pool(5, 100, cpus=16, gpus=2) == (5, 0.33)
+
+
+def test_an_actor_killed_in_the_middle_changes_no_fact(tmp_path):
+    corpus = write_jsonl(tmp_path / "news.jsonl", stories(240, padding=5_000))
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(dist_kbp.build, corpus, tmp_path / "kb")
+        while not (running.done() or list(tmp_path.glob("kb/shards/*/done.json"))):
+            time.sleep(0.02)
+        actors = [
+            p
+            for p in psutil.Process().children(True)
+            if "MapWorker" in " ".join(p.as_dict(["cmdline"])["cmdline"] or [])
+        ]
+        assert len(list(tmp_path.glob("kb/shards/*/done.json"))) < 8
+        actors[0].kill()
+        running.result()
+    dist_kbp.build(write_jsonl(tmp_path / "small.jsonl", stories(240)), tmp_path / "unbroken")
+    assert contents(tmp_path / "kb")["evidence"] == contents(tmp_path / "unbroken")["evidence"]

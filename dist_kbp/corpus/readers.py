@@ -79,14 +79,19 @@ READERS: dict[str, Reader] = {
 }
 
 
+def _path(url: str) -> str:
+    """In a chain such as zip://a.txt::news.zip, the link that names the file."""
+    return next((link for link in url.split("::") if "://" in link), url)
+
+
 def compression_of(url: str) -> str | None:
-    compression: str | None = infer_compression(url)
+    compression: str | None = infer_compression(_path(url))
     # An archive holds several files, and fsspec would silently read only the first.
     return None if compression == "zip" else compression
 
 
 def reader_for(url: str) -> Reader | None:
-    stem = posixpath.splitext(url)[0] if compression_of(url) else url
+    stem = posixpath.splitext(_path(url))[0] if compression_of(url) else _path(url)
     return READERS.get(posixpath.splitext(stem)[1].casefold())
 
 

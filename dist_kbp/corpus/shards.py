@@ -34,7 +34,7 @@ class Shard:
 
 
 def absolute(location: Location) -> str:
-    return full_url(*locate(location))
+    return full_url(*locate(location), location)
 
 
 def list_files(inputs: Iterable[Location], leave_out: str | None = None) -> list[Part]:
@@ -60,7 +60,7 @@ def list_files(inputs: Iterable[Location], leave_out: str | None = None) -> list
             ) from None
         except OSError as error:
             raise InputError(f"Cannot list {location}: {error}") from error
-        own = {full_url(fs, name): (name, info) for name, info in found.items()}
+        own = {full_url(fs, name, location): (name, info) for name, info in found.items()}
         own = {url: entry for url, entry in own.items() if not (leave_out and url.startswith(f"{leave_out}/"))}
         if not own:
             raise InputError(f"There are no files in {location}.")
@@ -130,7 +130,11 @@ def _split(file: Part, size: int) -> Iterator[Part]:
                     file, version=content.hexdigest(), size=length, start=start, end=start + length, first_line=line
                 )
                 start, line = start + length, line + lines
-    except READ_ERRORS:
+    except READ_ERRORS as error:
+        if getattr(error, "errno", None):  # The store failed, not the file: going on would drop finished work.
+            raise InputError(
+                f"Cannot read {file.url}: {error}. Run the same command again when it can be read."
+            ) from error
         # The worker reads what it can of the rest, and reports where the damage begins.
         yield replace(file, size=size, start=start, first_line=line)
 

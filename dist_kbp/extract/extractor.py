@@ -1,5 +1,6 @@
 """Documents in; their referents and statements out."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import product
@@ -18,6 +19,8 @@ from dist_kbp.schema.tables import table_schema
 
 FLOOR = 0.1
 """Statements are stored from this confidence, so that changing a threshold never needs the model again."""
+
+_QUESTION = re.compile(r"\?[!?\"'”’)\]]*$")  # A question states nothing.
 
 Row = dict[str, Any]
 
@@ -64,6 +67,8 @@ class Extractor:
         rows: dict[tuple[int, str, Span, Span], Row] = {}
         for sentence, confidence, name, is_former, subject, filler in sorted(found, key=lambda f: (f[0], -f[1])):
             start, end = prediction.sentences[sentence]
+            if _QUESTION.search(document.text, max(start, end - 6), end):
+                continue
             for subject_span, filler_span in product(subject.spans, filler.spans):
                 if (key := (sentence, name, subject_span, filler_span)) not in rows:
                     rows[key] = {

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import duckdb
 
-from dist_kbp.storage import Folder, full_url
+from dist_kbp.storage import Folder
 
 
 def connect(folder: Folder, **settings: str) -> duckdb.DuckDBPyConnection:
@@ -28,5 +28,5 @@ def literal(value: str | float | Iterable[str] | None) -> str:
 
 def scan(folder: Folder, files: Iterable[str]) -> str:
     """SQL that reads these files, whatever characters the folder's name has."""
-    paths = (glob.escape(full_url(folder.fs, folder.path(name))) for name in files)
-    return f"read_parquet({literal(paths)}, hive_partitioning = false)"
+    paths = (folder.path(name) if folder.is_local else folder.fs.unstrip_protocol(folder.path(name)) for name in files)
+    return f"read_parquet({literal(map(glob.escape, paths))}, hive_partitioning = false)"

@@ -27,9 +27,8 @@ class ShardActor:
         self._worker: ShardWorker | None = None
 
     def __call__(self, tasks: pa.Table) -> pa.Table:
-        return pa.table(
-            {"outcome": [pickle.dumps(self._run(pickle.loads(task))) for task in tasks["task"].to_pylist()]}
-        )
+        outcomes = [self._run(pickle.loads(task)) for task in tasks["task"].to_pylist()]
+        return pa.table({"outcome": [pickle.dumps(outcome) for outcome in outcomes]})
 
     def _run(self, task: Task) -> ShardReport | KbpError:
         """An error travels back as a result, since Ray would bury it in wrappers, or restart the actor."""

@@ -66,11 +66,6 @@ def build(
     slots = ModelConfig.load(folder or DEFAULT_MODEL).slots
     if threshold is not None:
         slots = Slots(record | {"threshold": threshold} for record in slots.records())
-    settings = {
-        "model": _model_digest(folder or DEFAULT_MODEL),
-        "version": version("dist-kbp"),
-        "date_order": date_order,
-    }
 
     store = Store(out)
     store.previous()
@@ -80,6 +75,12 @@ def build(
         locations = sorted({*map(absolute, named), *(previous.inputs if previous else ())})
         if previous and set(previous.inputs) - set(map(absolute, named)):
             files = _with_earlier(locations, store)
+        date_order = date_order or (previous.settings["date_order"] if previous else None)
+        settings = {
+            "model": _model_digest(folder or DEFAULT_MODEL),
+            "version": version("dist-kbp"),
+            "date_order": date_order,
+        }
         size = previous.shard_size if previous and previous.shard_size * 8 > shard_size(files) else shard_size(files)
         tasks = [Task(digest(asdict(shard), settings), shard) for shard in plan_shards(files, size)]
         pending = [task for task in tasks if not store.exists(shard_marker(task.id))]

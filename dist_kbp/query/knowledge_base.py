@@ -71,7 +71,9 @@ class KnowledgeBase:
     def files(self, table: str) -> list[str]:
         """The Parquet files that hold a table now."""
         self._columns(table)
-        return [full_url(self._store.fs, self._store.path(name)) for name in self._manifest.tables[table]]
+        return [
+            full_url(self._store.fs, self._store.path(name), self._store.url) for name in self._manifest.tables[table]
+        ]
 
     def table(self, table: str) -> "pa.Table":
         """A whole table, in memory."""

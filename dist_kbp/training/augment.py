@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
@@ -9,10 +10,10 @@ from random import Random
 
 from dist_kbp.evaluation.examples import Example
 from dist_kbp.schema.names import Form, form_of
-from dist_kbp.schema.slots import PERSON
+from dist_kbp.schema.slots import ACTORS, ORGANIZATION, PERSON
 
 _NAME_WORD = re.compile(r"\b[^\W\d]{3,}\b")
-_SWAPPED, _LOWER_CASE, _UPPER_CASE = 0.3, 0.015, 0.01
+_SWAPPED, _LOWER_CASE, _UPPER_CASE = 0.4, 0.015, 0.01
 
 
 def _people(example: Example) -> list[tuple[list[str], Form | None]]:
@@ -27,8 +28,18 @@ def _people(example: Example) -> list[tuple[list[str], Form | None]]:
     return [(words, gender) for words, gender in names if 1 < len(words) < 4 and all(map(str.istitle, words))]
 
 
+def _organisations(example: Example) -> set[str]:
+    """The first word of each organisation's name."""
+    names = (example.text[m.start : m.end] for m in example.mentions if m.type == ORGANIZATION)
+    return {word[0] for name in names if (word := _NAME_WORD.match(name)) and word[0].istitle()}
+
+
 class Augmenter:
     def __init__(self, examples: Sequence[Example]) -> None:
+        # A first word that few passages have is a proper name, unlike "University" or "National".
+        uses = Counter(word for example in examples for word in _organisations(example))
+        common = {word for example in examples for word in example.text.split() if word.islower()}
+        self._brands = {word for word, count in uses.items() if count <= 4 and word.lower() not in common}
         people = [person for example in examples for person in _people(example)]
         self._surnames = sorted({words[-1] for words, _ in people})
         self._given = {form: sorted({w[0] for w, gender in people if gender == form}) for form in (Form.HE, Form.SHE)}
@@ -50,10 +61,12 @@ class Augmenter:
             swaps.setdefault(words[-1], random.choice(self._surnames or words[-1:]))
             if gender and self._given[gender]:
                 swaps.setdefault(words[0], random.choice(self._given[gender]))
+        for word in sorted(_organisations(example) & self._brands):
+            swaps.setdefault(word, random.choice(self._surnames or [word]))
         found = [
             match
             for mention in sorted(example.mentions, key=lambda mention: mention.start)
-            if mention.type == PERSON
+            if mention.type in ACTORS
             for match in _NAME_WORD.finditer(example.text, mention.start, mention.end)
             if match[0] in swaps
         ]
