@@ -19,7 +19,7 @@ from pathlib import Path
 
 import psutil
 
-from dist_kbp.corpus.shards import read_documents
+from dist_kbp.corpus.inputs import read_documents
 
 Command = Sequence[str | Path]
 CLI = [sys.executable, "-m", "dist_kbp"]

@@ -5,6 +5,10 @@ import random
 from pathlib import Path
 
 import dist_kbp
+from dist_kbp.corpus.documents import Fields
+from dist_kbp.corpus.inputs import list_files
+from dist_kbp.corpus.readers import read_part
+from dist_kbp.corpus.shards import plan_shards
 from dist_kbp.schema import PUBLIC_TABLES
 
 DEMO = Path(dist_kbp.__file__).parent / "cli" / "demo.jsonl"
@@ -25,6 +29,14 @@ def stories(count, padding=0):
         story = draw.choice(NEWS)
         text = story["text"].replace("Brel", draw.choice(["Brel", "Kalnins", "Ozola"]))
         yield {"id": f"story-{number}", "date": story["date"], "text": text, "padding": " " * padding}
+
+
+def plan(*inputs, size, **options):
+    return plan_shards(list_files(dict.fromkeys(map(str, inputs), Fields(**options))), size)
+
+
+def read(*inputs, size=1 << 20, **options):
+    return [item for shard in plan(*inputs, size=size, **options) for part in shard.parts for item in read_part(part)]
 
 
 def contents(location):

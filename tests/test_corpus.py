@@ -11,15 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dist_kbp import InputError
-from dist_kbp.corpus.documents import LONGEST_DOCUMENT, Document, read_date, to_document
-from dist_kbp.corpus.readers import read_part
-from dist_kbp.corpus.shards import list_files, plan_shards
+from dist_kbp.corpus.documents import LONGEST_DOCUMENT, Document, Fields, read_date, to_document
 from dist_kbp.storage import full_url
-from tests.corpora import stories, write_jsonl
-
-
-def read(*inputs, size=1 << 20):
-    return [item for shard in plan_shards(list_files(inputs), size) for part in shard.parts for item in read_part(part)]
+from tests.corpora import plan, read, stories, write_jsonl
 
 
 def test_a_bad_record_is_rejected_with_its_line_and_its_neighbours_are_read(tmp_path):
@@ -65,7 +59,7 @@ def test_a_truncated_file_gives_what_it_has_and_then_a_reject(tmp_path):
     (tmp_path / "cut.jsonl.gz").write_bytes(data[: len(data) // 2])
     *documents, reject = read(tmp_path / "cut.jsonl.gz", size=20_000)
     assert [document.line for document in documents] == list(range(1, reject.line))
-    assert reject.reason == "unreadable" and len(documents) > 1000
+    assert reject.reason == "damaged" and len(documents) > 1000
 
 
 def test_a_folder_gives_its_text_files_unchanged_and_rejects_other_formats(tmp_path):
@@ -98,13 +92,16 @@ def test_a_missing_or_empty_input_is_an_error(tmp_path):
 
 
 def test_usual_keys_work_in_any_case_and_a_missing_id_follows_the_text():
-    one, other = to_document({"Body": "x", "Title": "t"}, "a", 1), to_document({"content": "x"}, "b", 9)
+    one, other = (
+        to_document({"Body": "x", "Title": "t"}, "a", 1, Fields()),
+        to_document({"content": "x"}, "b", 9, Fields()),
+    )
     assert (one.text, one.title, one.id) == ("x", "t", other.id)
 
 
 def test_half_a_surrogate_pair_keeps_its_place_and_a_huge_text_is_refused():
-    assert to_document({"text": "a\ud83db"}, "a", 1).text == "a\ufffdb"
-    assert to_document({"text": "a" * (LONGEST_DOCUMENT + 1)}, "a", 1).reason == "too_long"
+    assert to_document({"text": "a\ud83db"}, "a", 1, Fields()).text == "a\ufffdb"
+    assert to_document({"text": "a" * (LONGEST_DOCUMENT + 1)}, "a", 1, Fields()).reason == "too_long"
 
 
 @pytest.mark.parametrize(
@@ -139,8 +136,8 @@ def test_however_a_file_is_split_each_line_is_read_once(lines, size, suffix):
 
 def test_appending_to_a_file_leaves_its_earlier_shards_alone(tmp_path):
     records = list(stories(60))
-    before = plan_shards(list_files([write_jsonl(tmp_path / "a.jsonl", records[:50])]), 2000)
-    after = plan_shards(list_files([write_jsonl(tmp_path / "a.jsonl", records)]), 2000)
+    before = plan(write_jsonl(tmp_path / "a.jsonl", records[:50]), size=2000)
+    after = plan(write_jsonl(tmp_path / "a.jsonl", records), size=2000)
     assert len(before) > 3 and after[: len(before) - 1] == before[:-1]
 
 

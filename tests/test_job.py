@@ -62,7 +62,7 @@ def test_a_document_that_breaks_extraction_is_rejected_alone_and_tried_again(tmp
 
 def test_input_with_no_readable_document_says_why_and_leaves_the_old_state(tmp_path):
     dist_kbp.build(DEMO, tmp_path / "kb")
-    with pytest.raises(InputError, match="line 1: There is no .text.*keys: story"):
+    with pytest.raises(InputError, match="line 1: There is no column text.*from: story"):
         dist_kbp.build(write_jsonl(tmp_path / "a.jsonl", [{"story": "x"}]), tmp_path / "kb", replace=True)
     assert len(contents(tmp_path / "kb")["documents"]) == len(NEWS)
 

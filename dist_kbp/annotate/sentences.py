@@ -7,6 +7,8 @@ from itertools import pairwise
 from dist_kbp.schema import definitions
 
 Span = tuple[int, int]
+PADDING = "\u2060"
+"""An invisible character with which a reader keeps offsets where it has shortened the text."""
 
 _LISTS = definitions("words")["abbreviations"]
 _LEADING, _CLOSING, _OPENERS = (frozenset(_LISTS[name]) for name in ("leading", "closing", "openers"))
@@ -26,6 +28,11 @@ def split_sentences(text: str) -> list[Span]:
         cuts = [stop.end() for stop in _STOP.finditer(text, start, end) if _ends_sentence(text, stop)]
         spans += [trim(text, *span) for span in pairwise([start, *cuts, end])]
     return spans
+
+
+def words_at(text: str, start: int, end: int) -> str:
+    """A span's words, with single spaces between them."""
+    return " ".join(text[start:end].replace(PADDING, "").split())
 
 
 def trim(text: str, start: int, end: int) -> Span:

@@ -15,7 +15,7 @@ def register(commands: Commands) -> None:
 
     extract = commands.add_parser("extract", help="build or update a knowledge base from documents")
     add = extract.add_argument
-    add("inputs", nargs="+", metavar="INPUT", help="a JSONL or text file, a folder or a pattern, at a path or URL")
+    add("inputs", nargs="+", metavar="INPUT", help="a file of documents, a folder or a pattern, at a path or URL")
     add("--out", required=True, metavar="KB", help="the knowledge base's folder, at a path or URL")
     add("--workers", type=int, metavar="N", help="the number of actors (default: one a core)")
     add("--annotator", choices=["builtin"], default="builtin", help="what finds sentences and names")
@@ -27,13 +27,25 @@ def register(commands: Commands) -> None:
         metavar="P",
         help="the confidence from which a statement counts (default: the model's)",
     )
+    for field in ("text", "id", "date"):
+        add(f"--{field}-column", metavar="NAME", help=f"the column or key with the {field}, if not a usual one")
     add("--date-order", choices=["dmy", "mdy"], help="how to read a document date such as 01/02/2024")
     add("--replace", action="store_true", help="drop the inputs of earlier runs that are not named again")
     extract.set_defaults(run=_extract)
 
 
 def _extract(options: Namespace) -> None:
-    names = ("workers", "model", "address", "threshold", "date_order", "replace")
+    names = (
+        "workers",
+        "model",
+        "address",
+        "threshold",
+        "replace",
+        "text_column",
+        "id_column",
+        "date_column",
+        "date_order",
+    )
     summary = dist_kbp.build(
         options.inputs, options.out, progress=True, **{name: getattr(options, name) for name in names}
     )

@@ -1,82 +1,37 @@
-"""A reader for each file format. None raises on bad input: what it cannot read becomes a reject."""
+"""Reading a part of a file as documents. Nothing raises on bad input: what cannot be read becomes a reject."""
 
-import json
-import lzma
+import gzip
 import posixpath
-import zipfile
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import IO, Any
+from itertools import islice
+from typing import IO
 
 from fsspec.utils import infer_compression
 
-from dist_kbp.corpus.documents import LONGEST_DOCUMENT, Document, Reject, to_document, valid_text
+from dist_kbp.corpus.documents import Document, Reject, to_document, valid_text
+from dist_kbp.corpus.formats.office import read_docx, read_pdf
+from dist_kbp.corpus.formats.plain import read_json, read_jsonl, read_text
+from dist_kbp.corpus.formats.tables import read_csv, read_parquet
+from dist_kbp.corpus.formats.tac import read_tac
+from dist_kbp.corpus.formats.web import article, read_html, read_warc
+from dist_kbp.corpus.parts import Page, Part, Problem, Reader, Records
 from dist_kbp.storage import locate
 
-READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-_LONGEST_RECORD = 6 * LONGEST_DOCUMENT  # A character may be a six-byte escape.
-_NOT_UTF8 = "is not UTF-8 (byte {:,}). Save the file as UTF-8."
-
-
-@dataclass(frozen=True, kw_only=True)
-class Part:
-    """A file, or a run of its lines. Positions count bytes after decompression."""
-
-    url: str
-    name: str
-    """The id of a document that fills the file."""
-    version: str
-    """Changes when the content does."""
-    size: int
-    start: int = 0
-    end: int | None = None
-    first_line: int = 1
-
-
-Reader = Callable[[IO[bytes], Part], Iterator[tuple[int | None, Any]]]
-"""Yields each record with its line: a mapping of fields, or a `Reject`."""
-
-
-def read_jsonl(file: IO[bytes], part: Part) -> Iterator[tuple[int | None, Any]]:
-    if part.start:
-        file.seek(part.start)
-    position, number = part.start, part.first_line - 1
-    while (part.end is None or position < part.end) and (line := file.readline(_LONGEST_RECORD)):
-        position, number = position + len(line), number + 1
-        try:
-            if len(line) == _LONGEST_RECORD:
-                while line and not line.endswith(b"\n"):
-                    position += len(line := file.readline(_LONGEST_RECORD))
-                detail = f"The line has more than {_LONGEST_RECORD:,} bytes. Give one document a line."
-                yield number, Reject(file=part.url, line=number, reason="too_long", detail=detail)
-            elif (text := line.decode("utf-8-sig")).strip():
-                yield number, json.loads(text, strict=False)
-        except UnicodeDecodeError as error:
-            detail = f"The line {_NOT_UTF8.format(error.start + 1)}"
-            yield number, Reject(file=part.url, line=number, reason="not_utf8", detail=detail)
-        except (ValueError, RecursionError) as error:
-            cause = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
-            detail = f"The line is not JSON ({cause}). Give one whole JSON object a line, in UTF-8."
-            yield number, Reject(file=part.url, line=number, reason="not_json", detail=detail)
-
-
-def read_text(file: IO[bytes], part: Part) -> Iterator[tuple[int | None, Any]]:
-    data = file.read(_LONGEST_RECORD)
-    try:
-        # What is cut short is past the limit anyway, and may end inside a character.
-        text = data.decode("utf-8-sig", "ignore" if len(data) == _LONGEST_RECORD else "strict")
-        yield None, {"id": part.name, "text": text}
-    except UnicodeDecodeError as error:
-        detail = f"The text {_NOT_UTF8.format(error.start + 1)}"
-        yield None, Reject(file=part.url, doc_id=part.name, reason="not_utf8", detail=detail)
-
-
 READERS: dict[str, Reader] = {
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_jsonl),
-    **dict.fromkeys((".txt", ".text", ".md", ""), read_text),
+    **dict.fromkeys((".jsonl", ".ndjson"), read_jsonl),
+    ".json": read_json,
+    **dict.fromkeys((".csv", ".tsv"), read_csv),
+    ".parquet": read_parquet,
+    **dict.fromkeys((".txt", ".text", ".md", ".markdown", ""), read_text),
+    **dict.fromkeys((".html", ".htm"), read_html),
+    **dict.fromkeys((".warc", ".wet"), read_warc),
+    ".pdf": read_pdf,
+    ".docx": read_docx,
+    **dict.fromkeys((".sgm", ".sgml", ".xml"), read_tac),
 }
+WHOLE_FILE_READERS = (read_text, read_html, read_pdf, read_docx)
+_PACKAGES = {"trafilatura": "trafilatura", "warcio": "warcio", "pypdf": "pypdf", "docx": "python-docx"}
 
 
 def _path(url: str) -> str:
@@ -102,18 +57,42 @@ def open_input(url: str) -> Iterator[IO[bytes]]:
         yield file
 
 
-def read_part(part: Part, date_order: str | None = None) -> Iterator[Document | Reject]:
-    url = valid_text(part.url)
-    reader = reader_for(url)
+def is_store_failure(error: Exception) -> bool:
+    """Whether the file could not be fetched, as opposed to being malformed. Decompressors raise a bare OSError."""
+    return isinstance(error, OSError) and bool(error.errno or type(error) not in (OSError, gzip.BadGzipFile))
+
+
+def _problem(error: Exception) -> Problem:
+    if isinstance(error, ModuleNotFoundError) and (package := _PACKAGES.get((error.name or "").partition(".")[0])):
+        return Problem("missing_package", f"This format needs a package. Run: pip install {package}")
+    if is_store_failure(error):
+        return Problem("unreadable", f"Cannot read the file from here on: {error}. The next run tries again.")
+    return Problem("damaged", f"From here on the file is damaged, or not of its ending's format: {error}")
+
+
+def read_records(part: Part) -> Records:
+    reader, line = reader_for(part.url), None
     if reader is None:
-        formats = ", ".join(filter(None, READERS))
-        yield Reject(file=url, reason="unknown_format", detail=f"The formats read are {formats}. Convert it to one.")
+        yield None, Problem("unknown_format", f"The formats read are {', '.join(filter(None, READERS))}.")
         return
-    line = None
     try:
         with open_input(part.url) as file:
-            for line, record in reader(file, part):
-                yield record if isinstance(record, Reject) else to_document(record, url, line, date_order)
-    except READ_ERRORS as error:
-        detail = f"Cannot read the file{' from this line on' if line else ''}: {error}. Restore it, and run again."
-        yield Reject(file=url, line=line and line + 1, reason="unreadable", detail=valid_text(detail))
+            records = reader(file, part)
+            for line, record in records if reader is read_jsonl else islice(records, part.start, part.end):
+                yield line, record
+    except Exception as error:  # The formats' libraries raise errors of every kind on a malformed file.
+        yield line + 1 if line else part.first_line if part.start else None, _problem(error)
+
+
+def read_part(part: Part) -> Iterator[Document | Reject]:
+    url = valid_text(part.url)
+    for line, record in read_records(part):
+        if isinstance(record, Page):
+            try:
+                record = article(record)
+            except Exception as error:
+                record = _problem(error)
+        if isinstance(record, Problem):
+            yield Reject(file=url, line=line, reason=record.reason, detail=valid_text(record.detail))
+        else:
+            yield to_document(record, url, line, part.fields)

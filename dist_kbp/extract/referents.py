@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from dist_kbp.annotate.sentences import words_at
 from dist_kbp.annotate.variants import Words, same_organisation, same_person
 from dist_kbp.models.predictor import Prediction
 from dist_kbp.schema import definitions
@@ -69,7 +70,7 @@ def resolve(text: str, prediction: Prediction) -> dict[int, Referent]:
     bearers: defaultdict[tuple[str, Words], dict[Referent, None]] = defaultdict(dict)
     for index, antecedents in prediction.antecedents.items():
         mention = prediction.mentions[index]
-        spelling = " ".join(text[mention.start : mention.end].split())
+        spelling = words_at(text, mention.start, mention.end)
         form = form_of(spelling)
         words = core_words(spelling) if form == Form.NAME else ()
         gender: Form | None = form if form in (Form.HE, Form.SHE) else None

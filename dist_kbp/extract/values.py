@@ -7,6 +7,7 @@ from typing import NamedTuple
 from dist_kbp.annotate.dates import read_date
 from dist_kbp.annotate.numbers import read_number
 from dist_kbp.annotate.places import nationality, place
+from dist_kbp.annotate.sentences import words_at
 from dist_kbp.corpus.documents import Document
 from dist_kbp.models.mentions import Mention
 from dist_kbp.schema.names import name_key
@@ -45,7 +46,7 @@ def singular(title: str) -> str:
 
 def value_of(document: Document, mentions: Sequence[Mention], index: int) -> Value:
     mention, text = mentions[index], document.text
-    words, kind = " ".join(text[mention.start : mention.end].split()), mention.type
+    words, kind = words_at(text, mention.start, mention.end), mention.type
     if kind == "DATE":
         before = text[max(mention.start - _YEAR_REACH, 0) : mention.start].rpartition("\n\n")[2]
         if day := read_date(words, document.date, before):

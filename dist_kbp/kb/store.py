@@ -16,7 +16,8 @@ SHARDS, GENERATIONS = "shards", "tables"
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
     format: int = FORMAT
-    inputs: list[str]
+    inputs: dict[str, dict[str, str | None]]
+    """Each input's URL, with the options that it is read by."""
     settings: dict[str, Any]
     shard_size: int
     shards: list[str]

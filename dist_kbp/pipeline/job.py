@@ -13,8 +13,10 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from dist_kbp.corpus.readers import Part
-from dist_kbp.corpus.shards import absolute, list_files, plan_shards, shard_size
+from dist_kbp.corpus.documents import Fields
+from dist_kbp.corpus.inputs import absolute, check_columns, list_files
+from dist_kbp.corpus.parts import Part
+from dist_kbp.corpus.shards import plan_shards, shard_size
 from dist_kbp.errors import InputError
 from dist_kbp.extract.extractor import FLOOR
 from dist_kbp.ids import digest
@@ -51,6 +53,9 @@ def build(
     model: Location | None = None,
     address: str | None = None,
     threshold: float | None = None,
+    text_column: str | None = None,
+    id_column: str | None = None,
+    date_column: str | None = None,
     date_order: str | None = None,
     replace: bool = False,
     progress: bool = False,
@@ -61,31 +66,30 @@ def build(
     """
     started = time.monotonic()
     named = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
-    _check(named, workers, threshold, date_order)
+    _check(named, workers, threshold)
     folder = None if model is None else Path(model).expanduser().resolve()
     slots = ModelConfig.load(folder or DEFAULT_MODEL).slots
     if threshold is not None:
         slots = Slots(record | {"threshold": threshold} for record in slots.records())
 
+    settings = {"model": _model_digest(folder or DEFAULT_MODEL), "version": version("dist-kbp")}
+
     store = Store(out)
     store.previous()
-    files = list_files(named, store.url)
+    fields = Fields(text_column=text_column, id_column=id_column, date_column=date_column, date_order=date_order)
+    sources = dict.fromkeys(sorted(map(absolute, named)), fields)
+    files = list_files(sources, store.url)
+    check_columns(files, fields)
     with store.claimed():
         previous = None if replace else store.previous()
-        locations = sorted({*map(absolute, named), *(previous.inputs if previous else ())})
-        if previous and set(previous.inputs) - set(map(absolute, named)):
-            files = _with_earlier(locations, store)
-        date_order = date_order or (previous.settings["date_order"] if previous else None)
-        settings = {
-            "model": _model_digest(folder or DEFAULT_MODEL),
-            "version": version("dist-kbp"),
-            "date_order": date_order,
-        }
+        if previous and (earlier := {url: Fields(**own) for url, own in previous.inputs.items() if url not in sources}):
+            sources = dict(sorted((sources | earlier).items()))
+            files = _with_earlier(sources, store)
         size = previous.shard_size if previous and previous.shard_size * 8 > shard_size(files) else shard_size(files)
         tasks = [Task(digest(asdict(shard), settings), shard) for shard in plan_shards(files, size)]
         pending = [task for task in tasks if not store.exists(shard_marker(task.id))]
 
-        config = WorkerConfig(out=store.url, model=folder, date_order=date_order)
+        config = WorkerConfig(out=store.url, model=folder)
         with closing(_run(pending, config, workers, address)) as running:
             reports = list(_shown(running, pending) if progress and pending else running)
         shards, generation = [task.id for task in tasks], uuid.uuid4().hex[:12]
@@ -94,7 +98,7 @@ def build(
             raise _nothing_read(store, tables)
         store.publish(
             Manifest(
-                inputs=locations,
+                inputs={url: asdict(own) for url, own in sources.items()},
                 settings=settings,
                 shard_size=size,
                 shards=shards,
@@ -116,15 +120,13 @@ def build(
     )
 
 
-def _check(inputs: Sequence[Location], workers: int | None, threshold: float | None, date_order: str | None) -> None:
+def _check(inputs: Sequence[Location], workers: int | None, threshold: float | None) -> None:
     if not inputs or not all(map(os.fspath, inputs)):
         raise InputError("No input was given. Name a file, a folder or a pattern such as *.jsonl.")
     if workers is not None and workers < 1:
         raise InputError(f"The number of workers must be at least 1, not {workers}.")
     if threshold is not None and not FLOOR <= threshold <= 1:
         raise InputError(f"The threshold must be from {FLOOR} to 1, not {threshold}.")
-    if date_order not in (None, "dmy", "mdy"):
-        raise InputError(f"The date order must be dmy or mdy, not {date_order!r}.")
 
 
 def _model_digest(folder: Path) -> str:
@@ -132,9 +134,9 @@ def _model_digest(folder: Path) -> str:
     return digest([hashlib.sha256(path.read_bytes()).hexdigest() for path in files])
 
 
-def _with_earlier(locations: Sequence[str], store: Store) -> list[Part]:
+def _with_earlier(sources: dict[str, Fields], store: Store) -> list[Part]:
     try:
-        return list_files(locations, store.url)
+        return list_files(sources, store.url)
     except InputError as error:
         remedy = "Restore it, or pass --replace to keep only the inputs that you name now."
         raise InputError(f"{store.url} also holds an earlier input, which is gone. {remedy} ({error})") from error

@@ -28,7 +28,6 @@ class WorkerConfig:
     out: str
     model: Path | None
     """None is the default model, wherever the worker's own installation keeps it."""
-    date_order: str | None
 
 
 @dataclass(frozen=True)
@@ -67,9 +66,9 @@ class ShardWorker:
                         append[table](rows)
                     words += sum(tables["documents"]["words"].to_pylist())
                 append["rejects"](pa.Table.from_pylist([asdict(reject) for reject in rejects], table_schema("rejects")))
-                complete &= not any(reject.reason in ("unreadable", "failed") for reject in rejects)
+                complete &= not any(reject.reason in ("unreadable", "missing_package", "failed") for reject in rejects)
         report = ShardReport(id=task.id, size=task.shard.size, words=words, device=self._device)
-        # A file may be readable next time though it has not changed, so such a shard is not marked as done.
+        # These may go better next time though the file has not changed, so such a shard is not marked as done.
         if complete:
             self._store.write_json(shard_marker(task.id), asdict(report) | asdict(task.shard))
         return report
@@ -79,7 +78,7 @@ class ShardWorker:
         rejects: list[Reject] = []
         size = 0
         for part in shard.parts:
-            for item in read_part(part, self._config.date_order):
+            for item in read_part(part):
                 if isinstance(item, Reject):
                     rejects.append(item)
                 else:

@@ -14,7 +14,7 @@ PARTICLES = frozenset(_WORDS["particles"])
 RELATIVE_PRONOUNS = frozenset(_WORDS["relative_pronouns"])
 _ALSO_GIVEN_NAMES = ("Al", "Del", "Della", "Di", "Le")
 _WORD = re.compile(r"[^\W_]+[+#]*")
-_ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff'’ʻʼ]")
+_ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\u2060\ufeff'’ʻʼ]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "&": " and "})
 _DOTTED = re.compile(r"\b(?:[^\W\d]\. ?)+[^\W\d]\b")
 

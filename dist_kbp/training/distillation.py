@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from dist_kbp.annotate.sentences import split_sentences
 from dist_kbp.corpus.documents import Document
-from dist_kbp.corpus.shards import read_documents
+from dist_kbp.corpus.inputs import read_documents
 from dist_kbp.evaluation.examples import Example, read_examples
 from dist_kbp.ids import digest
 from dist_kbp.models.predictor import Predictor

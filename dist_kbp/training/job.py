@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from dist_kbp.corpus.shards import read_documents
+from dist_kbp.corpus.inputs import read_documents
 from dist_kbp.errors import InputError
 from dist_kbp.evaluation.examples import Example, read_examples
 from dist_kbp.ids import digest

@@ -1,0 +1,21 @@
+"""Whether a text is plainly not English. Short texts, lists of names and capitals get the benefit of the doubt."""
+
+import re
+
+from dist_kbp.schema import definitions
+
+_COMMON = frozenset(definitions("words")["english"])
+_LETTERS = re.compile(r"[^\W\d_]+")
+_SAMPLES, _SAMPLE_CHARACTERS, _FEWEST = 8, 500, 20
+_LAST_LATIN = "\u024f"
+
+
+def is_foreign(text: str) -> bool:
+    step = max(len(text) // _SAMPLES, _SAMPLE_CHARACTERS)
+    words = _LETTERS.findall(" ".join(text[at : at + _SAMPLE_CHARACTERS] for at in range(0, len(text), step)))
+    english = sum(word.lower() in _COMMON for word in words)
+    lower_case = [word for word in words if word.islower()]
+    other_scripts = sum(len(word) for word in words if word[0] > _LAST_LATIN)
+    if other_scripts >= _FEWEST and other_scripts > 20 * english and 2 * other_scripts > sum(map(len, words)):
+        return True
+    return len(lower_case) >= _FEWEST and english < 0.04 * len(lower_case)

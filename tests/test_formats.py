@@ -1,0 +1,169 @@
+import csv
+import gzip
+import io
+import json
+import sys
+from datetime import date
+
+import docx
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pypdf
+import pytest
+from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.warcwriter import WARCWriter
+
+import dist_kbp
+from tests.corpora import NEWS, contents, read, stories, write_jsonl
+
+RECORDS = [{key: story[key] for key in ("id", "date", "text")} for story in stories(30)]
+PARAGRAPHS = NEWS[3]["text"].split("\n\n") + NEWS[4]["text"].split("\n\n")
+PAGE = f"""<html><head><title>Obituary</title><meta property="article:published_time" content="2024-07-30"></head>
+<body><nav><a href="/">Home</a> <a href="/sport">Sport</a></nav>
+<article>{"".join(f"<p>{paragraph}</p>" for paragraph in PARAGRAPHS)}</article><footer>Cookies</footer></body></html>"""
+
+
+def fields(documents):
+    return [{"id": d.id, "date": d.date, "text": d.text} for d in documents]
+
+
+def as_csv(separator, above=""):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([["Doc ID", "DATE", "Body"], [], *(r.values() for r in RECORDS)])
+    return (above + text.getvalue()).encode("utf-8-sig")
+
+
+def as_parquet():
+    file = io.BytesIO()
+    pq.write_table(pa.Table.from_pylist([r | {"date": date.fromisoformat(r["date"])} for r in RECORDS]), file, 7)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("size", [1 << 20, 500])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("array.json", json.dumps(RECORDS, indent=1).encode("utf-8-sig")),
+        ("array.json.gz", gzip.compress(json.dumps(RECORDS).encode())),
+        ("lines.json", "\n".join(map(json.dumps, RECORDS)).encode()),
+        ("comma.csv", as_csv(",")),
+        ("titled.csv", as_csv(";", above="Clippings, 2024\r\n\r\n")),
+        ("tabs.tsv.gz", gzip.compress(as_csv("\t"))),
+        ("table.parquet", as_parquet()),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_every_table_format_gives_the_same_documents_whole_or_split(tmp_path, name, content, size):
+    (tmp_path / name).write_bytes(content)
+    assert fields(read(tmp_path / name, size=size)) == RECORDS
+
+
+def test_a_bad_row_is_rejected_with_its_line_and_its_neighbours_are_read(tmp_path):
+    (tmp_path / "a.csv").write_bytes(b'id,text\n1,"two\nlines"\n2,one, too many\n3,caf\xe9\n4,"a"b\n5,last\n')
+    first, *rejects, last = read(tmp_path / "a.csv")
+    assert (first.text, last.text, last.line) == ("two\nlines", "last", 7)
+    assert [(reject.line, reject.reason) for reject in rejects] == [(4, "bad_row"), (5, "not_utf8"), (6, "bad_row")]
+
+
+def test_options_name_other_columns_and_a_wrong_name_lists_those_present(tmp_path):
+    (path := tmp_path / "a.csv").write_text("Ref,Story,When\n007,Tam Ruiz is a pilot.,2024-03-04\n")
+    with pytest.raises(dist_kbp.InputError, match="Ref, Story, When"):
+        dist_kbp.build(path, tmp_path / "kb")
+    with pytest.raises(dist_kbp.InputError, match="--id-column. There are: Ref, Story, When"):
+        dist_kbp.build(path, tmp_path / "kb", text_column="story", id_column="key")
+    dist_kbp.build(path, tmp_path / "kb", text_column="story", id_column="ref", date_column="when")
+    assert [(d["id"], d["date"]) for d in contents(tmp_path / "kb")["documents"]] == [("007", "2024-03-04")]
+
+
+def test_a_page_gives_its_article_and_not_its_menus(tmp_path):
+    (tmp_path / "a.html").write_text(PAGE, encoding="utf-8")
+    assert fields(read(tmp_path / "a.html")) == [
+        {"id": "a.html", "date": "2024-07-30", "text": "\n\n".join(PARAGRAPHS)}
+    ]
+
+
+def test_a_web_archive_gives_its_pages_and_rejects_its_other_responses(tmp_path):
+    with (tmp_path / "a.warc.gz").open("wb") as file:
+        writer = WARCWriter(file)
+        writer.write_record(writer.create_warcinfo_record("a", {}))
+        for status, kind in (("200 OK", "text/html"), ("404 Not Found", "text/html"), ("200 OK", "image/png")):
+            headers = StatusAndHeaders(status, [("Content-Type", kind)], protocol="HTTP/1.1")
+            payload = io.BytesIO(PAGE.encode())
+            writer.write_record(
+                writer.create_warc_record("http://a.example/", "response", payload, http_headers=headers)
+            )
+    page, *rejects = read(tmp_path / "a.warc.gz")
+    assert page.id.startswith("http://a.example/ 20") and page.text == "\n\n".join(PARAGRAPHS)
+    assert [reject.reason for reject in rejects] == ["no_text", "unknown_format"]
+
+
+def write_pdf(path, words):
+    def dictionary(**entries):
+        return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
+
+    writer, stream = pypdf.PdfWriter(), DecodedStreamObject()
+    page = writer.add_blank_page(500, 500)
+    font = dictionary(Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
+    page[NameObject("/Resources")] = dictionary(Font=dictionary(F=font))
+    stream.set_data(f"BT /F 12 Tf 20 400 Td ({words}) Tj ET".encode())
+    page.replace_contents(stream)
+    writer.write(path)
+
+
+def test_a_pdf_gives_its_text_layer_and_a_scan_or_a_broken_file_is_rejected(tmp_path):
+    write_pdf(tmp_path / "a.pdf", "Tam Ruiz is a pilot.")
+    write_pdf(tmp_path / "b.pdf", "")
+    for name in ("c.pdf", "d.docx", "e.parquet", "f.warc", "g.json.gz"):
+        (tmp_path / name).write_text("Something else.")
+    document, scan, *broken = read(tmp_path)
+    assert document.text == "Tam Ruiz is a pilot." and "OCR" in scan.detail
+    assert [reject.reason for reject in broken] == ["damaged"] * 5
+
+
+def test_a_word_file_gives_its_paragraphs_and_its_tables(tmp_path):
+    file = docx.Document()
+    file.add_paragraph("Tam Ruiz is ").add_run("a pilot.")
+    file.add_table(1, 1).cell(0, 0).text = "Ona Brel"
+    file.save(tmp_path / "a.docx")
+    assert [document.text for document in read(tmp_path / "a.docx")] == ["Tam Ruiz is a pilot.\n\nOna Brel"]
+
+
+def test_a_missing_package_gives_the_command_and_the_file_is_read_once_it_is_there(tmp_path, monkeypatch):
+    write_pdf(tmp_path / "a.pdf", "Tam Ruiz is a pilot.")
+    monkeypatch.setitem(sys.modules, "pypdf", None)
+    with pytest.raises(dist_kbp.InputError, match="pip install pypdf"):
+        dist_kbp.build(tmp_path / "a.pdf", tmp_path / "kb")
+    monkeypatch.undo()
+    assert dist_kbp.build(tmp_path / "a.pdf", tmp_path / "kb").facts == 1
+
+
+TAC = {
+    "OLD": "<DOC><DOCID> OLD </DOCID><DATETIME> 2008-03-10 </DATETIME>\r\n"
+    "<TEXT><P>Kit Amsel is the chairman of Tarn &amp; Orrow.</P></TEXT></DOC>",
+    "X_ENG_20100301.0003": '<DOC id="X_ENG_20100301.0003">\n<TEXT><P>\nZoë Brel is a sculptor.\n</P></TEXT></DOC>',
+    "THREAD": '<doc id="THREAD"><post datetime="2013-05-02T09:15:00"><quote><quote>Hi.</quote>Tam Ruiz is a chef.'
+    '</quote> Tam Ruiz is a pilot. <img src="x.gif"/></post></doc>',
+}
+
+
+def test_tac_offsets_are_those_of_the_raw_document_and_quotes_are_no_evidence(tmp_path):
+    (tmp_path / "a.sgm").write_bytes(("\n".join(TAC.values()) + "<DOC>cut").encode())
+    dist_kbp.build(tmp_path / "a.sgm", tmp_path / "kb")
+    tables = contents(tmp_path / "kb")
+    assert [d["date"] for d in tables["documents"]] == ["2008-03-10", "2010-03-01", "2013-05-02"]
+    raw = {(row["filler"], TAC[row["doc_id"]][row["filler_start"] : row["filler_end"]]) for row in tables["evidence"]}
+    assert raw >= {("Tarn & Orrow", "Tarn &amp; Orrow"), ("sculptor", "sculptor"), ("pilot", "pilot")}
+    assert ("chef", "chef") not in raw and len(tables["rejects"]) == 1
+
+
+def test_another_language_is_rejected_but_a_list_of_names_is_not(tmp_path):
+    texts = [
+        "La escultora vive en una casa junto al puerto con su marido, que trabaja como piloto para una empresa de "
+        "rescate desde hace muchos años.",
+        "Скульптор живёт в доме у порта вместе с мужем, который работает пилотом.",
+        "\n".join(["Zoë Núñez", "Piet van Dorn"] * 10),
+        NEWS[0]["text"].upper(),
+    ]
+    found = read(write_jsonl(tmp_path / "a.jsonl", [{"text": text} for text in texts]))
+    assert [getattr(item, "reason", None) for item in found] == ["not_english", "not_english", None, None]
