@@ -46,13 +46,8 @@ def register(commands: Commands) -> None:
     evaluate.set_defaults(run=_evaluate)
 
 
-def _folder(given: Path) -> Path:
-    from dist_kbp.models.config import DEFAULT_MODEL
-
-    return DEFAULT_MODEL if str(given) == "default" and not given.exists() else given
-
-
 def _train(options: Namespace) -> None:
+    from dist_kbp.models.config import model_folder
     from dist_kbp.training.job import train
     from dist_kbp.training.trainer import Recipe
 
@@ -61,28 +56,32 @@ def _train(options: Namespace) -> None:
     given = {
         name: value for name in ("epochs", "learning_rate", "seed") if (value := getattr(options, name)) is not None
     }
-    start = options.start and _folder(options.start)
+    start = options.start and model_folder(options.start)
     sources = {name: getattr(options, name) for name in ("dev", "corpus", "distil", "encoder")}
     train(options.train, options.out, Recipe(**given), start=start, **sources)
     print(f"Saved the model in {options.out}. Use it with: dist-kbp extract INPUT --out KB --model {options.out}")
 
 
 def _label(options: Namespace) -> None:
+    from dist_kbp.models.config import model_folder
     from dist_kbp.training.distillation import label_corpus, label_files
 
     if options.partly_labelled:
-        count = label_files(_folder(options.model), options.inputs, options.out)
+        count = label_files(model_folder(options.model), options.inputs, options.out)
     else:
         excluded = options.exclude.read_text(encoding="utf-8-sig").splitlines() if options.exclude else ()
-        count = label_corpus(_folder(options.model), options.inputs, options.out, options.words, frozenset(excluded))
+        count = label_corpus(
+            model_folder(options.model), options.inputs, options.out, options.words, frozenset(excluded)
+        )
     print(f"Wrote {count:,} model-labelled passages to {options.out}.")
 
 
 def _evaluate(options: Namespace) -> None:
     from dist_kbp.evaluation.examples import read_examples
     from dist_kbp.evaluation.scoring import score
+    from dist_kbp.models.config import model_folder
     from dist_kbp.models.predictor import Predictor
 
-    predictor = Predictor.load(_folder(options.model))
+    predictor = Predictor.load(model_folder(options.model))
     figures = score(predictor, read_examples(options.file, predictor.config.slots))
     print(json.dumps(figures) if options.json else "  ".join(f"{name} {value:.3f}" for name, value in figures.items()))

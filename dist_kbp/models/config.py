@@ -15,6 +15,10 @@ CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE = "config.json", "tokenizer.json", "we
 GRAPH_FILE = "{}.onnx"
 
 
+def model_folder(given: Path) -> Path:
+    return DEFAULT_MODEL if str(given) == "default" and not given.exists() else given.expanduser().resolve()
+
+
 def damaged(folder: Path, error: Exception) -> ModelError:
     return ModelError(f"The model in {folder} is incomplete or damaged ({error}). Copy or train it again.")
 

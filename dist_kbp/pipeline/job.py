@@ -22,7 +22,7 @@ from dist_kbp.extract.extractor import FLOOR
 from dist_kbp.ids import digest
 from dist_kbp.kb.reducer import reduce
 from dist_kbp.kb.store import Manifest, Store, shard_marker
-from dist_kbp.models.config import DEFAULT_MODEL, ModelConfig
+from dist_kbp.models.config import DEFAULT_MODEL, ModelConfig, model_folder
 from dist_kbp.pipeline.worker import ShardReport, ShardWorker, Task, WorkerConfig
 from dist_kbp.schema.slots import Slots
 from dist_kbp.storage import Location
@@ -67,7 +67,7 @@ def build(
     started = time.monotonic()
     named = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     _check(named, workers, threshold)
-    folder = None if model is None else Path(model).expanduser().resolve()
+    folder = None if model is None else model_folder(Path(model))
     slots = ModelConfig.load(folder or DEFAULT_MODEL).slots
     if threshold is not None:
         slots = Slots(record | {"threshold": threshold} for record in slots.records())

@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from tqdm import tqdm
 
+from dist_kbp.errors import InputError
 from dist_kbp.evaluation.examples import Example
 from dist_kbp.evaluation.scoring import score
 from dist_kbp.models.config import ModelConfig
@@ -38,6 +39,10 @@ class Recipe:
     """The top layer's. It falls to half of this at the embeddings, and the heads have a rate of their own."""
     batch_pieces: int = 1024
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.epochs < 1 or not 0 < self.learning_rate < 1 or self.seed < 0:
+            raise InputError("Give at least one epoch, a learning rate between 0 and 1, and a seed of 0 or more.")
 
 
 def _precision(device: torch.device) -> torch.dtype:
