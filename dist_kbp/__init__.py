@@ -6,18 +6,25 @@ from typing import TYPE_CHECKING, Any
 from dist_kbp.errors import InputError, KbpError, ModelError, StoreError, UnknownNameError, UnknownSlotError
 
 if TYPE_CHECKING:
+    from dist_kbp.kb.corrections import Correction
+    from dist_kbp.pipeline.correcting import Corrections
     from dist_kbp.pipeline.job import Summary, build
-    from dist_kbp.query.answers import Answer, Entity, Evidence, Fact
+    from dist_kbp.query.answers import Answer, Document, Entity, Evidence, Fact, Match, Mention
     from dist_kbp.query.knowledge_base import KnowledgeBase
 
 __all__ = [
     "Answer",
+    "Correction",
+    "Corrections",
+    "Document",
     "Entity",
     "Evidence",
     "Fact",
     "InputError",
     "KbpError",
     "KnowledgeBase",
+    "Match",
+    "Mention",
     "ModelError",
     "StoreError",
     "Summary",
@@ -29,7 +36,9 @@ __all__ = [
 # Imported on first use, so that a query loads no model and `--help` loads nothing.
 _HOMES = {
     **dict.fromkeys(("Summary", "build"), "pipeline.job"),
-    **dict.fromkeys(("Answer", "Entity", "Evidence", "Fact"), "query.answers"),
+    **dict.fromkeys(("Answer", "Document", "Entity", "Evidence", "Fact", "Match", "Mention"), "query.answers"),
+    "Correction": "kb.corrections",
+    "Corrections": "pipeline.correcting",
     "KnowledgeBase": "query.knowledge_base",
 }
 

@@ -2,13 +2,16 @@ import csv
 import io
 import json
 
+import duckdb
+import networkx
+import pandas
 import pyarrow.parquet as pq
 import pytest
 
 import dist_kbp
 from dist_kbp.cli import main
 from dist_kbp.schema import PUBLIC_TABLES
-from dist_kbp.schema.tables import table_schema
+from dist_kbp.schema.tables import public_schema, table_schema
 from tests.corpora import NEWS, write_jsonl
 
 HOSTILE = {"id": "=1+1", "text": "@home, Kit Amsel, a plumber, waved at the \x1b[2J crowd.\u2028Then it rained."}
@@ -87,14 +90,29 @@ def test_a_document_cannot_steer_the_terminal(folder, run):
 
 
 @pytest.mark.parametrize("table", PUBLIC_TABLES)
-def test_every_way_out_gives_the_same_rows(folder, run, table):
+def test_every_way_out_gives_the_same_rows(folder, run, table, tmp_path):
     kb = dist_kbp.KnowledgeBase(folder)
     rows = kb.table(table).to_pylist()
     assert rows and [json.loads(line) for line in run("export", folder, "--table", table)[1].splitlines()] == rows
     cells = list(csv.DictReader(io.StringIO(run("export", folder, "--table", table, "--format", "csv")[1], newline="")))
     assert len(cells) == len(rows) and list(cells[0]) == list(rows[0])
     assert not any(cell.startswith(("=", "@")) for row in cells for cell in row.values())
+    assert run("export", folder, "--table", table, "--out", tmp_path / "out.parquet")[0] == 0
+    assert duckdb.sql(f"FROM '{tmp_path}/out.parquet'").to_arrow_table().to_pylist() == rows
+    assert run("export", folder, "--table", table, "--out", tmp_path / "out.csv")[0] == 0
+    assert pandas.read_csv(tmp_path / "out.csv").shape == (len(rows), len(public_schema(table)))
     assert all(pq.read_schema(file) == table_schema(table) for file in kb.files(table))
+
+
+def test_a_graph_tool_reads_the_facts_as_graphml(folder, run, tmp_path):
+    assert run("export", folder, "--out", tmp_path / "facts.graphml")[0] == 0
+    graph, kb = networkx.read_graphml(tmp_path / "facts.graphml"), dist_kbp.KnowledgeBase(folder)
+    edges = {
+        (graph.nodes[a]["label"], own["slot"], graph.nodes[b]["label"], own["confidence"], own["former"])
+        for a, b, own in graph.edges(data=True)
+    }
+    columns = ["subject", "slot", "filler", "confidence", "former"]
+    assert edges == {tuple(row.values()) for row in kb.table("facts").select(columns).to_pylist()}
 
 
 def test_evidence_offsets_point_at_the_words_of_the_sentence(folder):

@@ -1,148 +1,197 @@
-import uuid
-from collections import defaultdict
+"""From statements to facts: merging, confidence, time and disagreement."""
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+from dataclasses import replace
+
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dist_kbp.kb.parquet import table_writer
-from dist_kbp.kb.reducer import reduce
-from dist_kbp.kb.store import Store, shard_file
-from dist_kbp.schema.names import is_full_name, name_key
-from dist_kbp.schema.slots import ACTORS, Slots, default_slots
-from dist_kbp.schema.tables import SHARD_TABLES, table_schema
+import dist_kbp
+from dist_kbp.annotate.sketch import sketch
+from dist_kbp.kb.reducer import in_process
+from tests.corpora import NEWS, contents
+from tests.statements import Doc, Says, docs, kb_of, rows, triples, write_kb
 
-SLOTS = Slots(record | {"threshold": 0.5} for record in default_slots().records())
-
-
-def shard_tables(documents):
-    """The rows that extraction would give for {document number: [(subject, slot, filler, confidence)]}."""
-    rows = defaultdict(list)
-    for number, statements in documents.items():
-        source, starts = {"record": number, "doc_id": f"doc-{number}"}, {None: None}
-        rows["documents"].append(
-            source | {"id": source["doc_id"], "text": "x", "file": "f", "line": number, "words": 1}
-        )
-        for at, (subject, slot, filler, confidence) in enumerate(statements):
-            kind = SLOTS[slot].fillers[0]
-            for name, name_type in ((subject, SLOTS[slot].subject), (filler, kind)):
-                if name_type in ACTORS and name not in starts:
-                    starts[name] = len(starts)
-                    names = {
-                        "name": name,
-                        "key": name_key(name),
-                        "spellings": [name],
-                        "spelling_keys": [name_key(name)],
-                    }
-                    known = {
-                        "start": starts[name],
-                        "type": name_type,
-                        "is_full_name": is_full_name(name),
-                        "mentions": 1,
-                    }
-                    rows["referents"].append(source | names | known)
-            spans = {
-                "subject_start": 4 * at,
-                "subject_end": 4 * at + 1,
-                "filler_start": 4 * at + 2,
-                "filler_end": 4 * at + 3,
-            }
-            rows["statements"].append(
-                source
-                | spans
-                | {"subject": subject, "slot": slot, "filler": filler, "confidence": confidence, "former": False}
-                | {"sentence": f"{subject} {filler} {confidence}", "sentence_start": 4 * at, "filler_type": kind}
-                | {
-                    "filler_key": name_key(filler),
-                    "subject_referent": starts[subject],
-                    "filler_referent": starts.get(filler),
-                }
-            )
-    return rows
+ONA = "Ona Brel"
 
 
-def reduced(*shards):
-    store = Store(f"memory://{uuid.uuid4()}")
-    for number, documents in enumerate(shards):
-        rows = shard_tables(documents)
-        for table in SHARD_TABLES:
-            with table_writer(store, shard_file(str(number), table), table) as append:
-                append(pa.Table.from_pylist(rows[table], table_schema(table)))
-    tables, _ = reduce(store, [str(number) for number in range(len(shards))], SLOTS, "g")
-    return {
-        table: pq.read_table(store.path(tables[table][0]), filesystem=store.fs).to_pylist()
-        for table in ("entities", "facts", "evidence", "names")
-    }
-
-
-def one_each(*statements):
-    return reduced({number: [statement] for number, statement in enumerate(statements)})
-
-
-def triples(result):
-    return {(fact["subject"], fact["slot"], fact["filler"]) for fact in result["facts"]}
+def by_filler(kb, *columns):
+    return {fact["filler"]: tuple(fact[column] for column in columns) for fact in rows(kb, "facts")}
 
 
 def test_spellings_of_one_name_and_filler_make_one_fact_with_all_its_evidence():
-    result = one_each(("Zoë Brel", "per:title", "pilot", 0.7), ("ZOE BREL", "per:title", "Pilot", 0.9))
-    [fact], [entity] = result["facts"], result["entities"]
-    assert (fact["subject"], fact["filler"], fact["confidence"], fact["filler_id"]) == ("Zoë Brel", "pilot", 0.9, None)
-    assert [row["fact_id"] for row in result["evidence"]] == [fact["id"]] * 2
+    kb = kb_of(("Zoë Brel", "per:title", "pilot", 0.7), ("ZOE BREL", "per:title", "Pilot", 0.9))
+    [fact], [entity] = rows(kb, "facts"), rows(kb, "entities")
+    assert (fact["subject"], fact["filler"], fact["filler_id"]) == ("Zoë Brel", "pilot", None)
+    assert [row["fact_id"] for row in rows(kb, "evidence")] == [fact["id"]] * 2
     assert (entity["aliases"], entity["documents"]) == (["ZOE BREL"], 2)
 
 
-def test_a_lone_name_stays_within_its_document():
-    result = one_each(("John", "per:title", "pilot", 0.9), ("John", "per:title", "chef", 0.9))
-    assert len({fact["subject_id"] for fact in result["facts"]}) == 2
-
-
 def test_inverses_are_added_but_nobody_is_their_own_relative():
-    result = one_each(("Ona Brel", "per:children", "Eli Brel", 0.9), ("Tam Ruiz", "per:spouse", "TAM RUIZ", 0.9))
-    assert triples(result) == {("Ona Brel", "per:children", "Eli Brel"), ("Eli Brel", "per:parents", "Ona Brel")}
-
-
-def test_a_single_valued_slot_keeps_the_best_supported_filler_and_its_rivals_evidence():
-    births = [("Riga", 0.7), ("Riga", 0.8), ("Turin", 0.9), ("Turin", 0.9), ("Turin", 0.9)]  # Turin's are copies.
-    result = one_each(*[("Ona Brel", "per:city_of_birth", city, confidence) for city, confidence in births])
-    assert triples(result) == {("Ona Brel", "per:city_of_birth", "Riga")}
-    assert [row["fact_id"] for row in result["evidence"] if row["filler"] == "Turin"] == [None] * 3
-
-
-def test_the_most_exact_of_agreeing_dates_wins():
-    dates = [("1970-XX-XX", 0.99), ("1970-05-02", 0.6), ("1971-01-01", 0.9), ("Monday", 1.0)]
-    result = one_each(*[("Ona Brel", "per:date_of_birth", day, confidence) for day, confidence in dates])
-    assert triples(result) == {("Ona Brel", "per:date_of_birth", "1970-05-02")}
+    kb = kb_of((ONA, "per:children", "Eli Brel"), ("Tam Ruiz", "per:spouse", "Tam Ruiz"))
+    assert triples(kb) == {(ONA, "per:children", "Eli Brel"), ("Eli Brel", "per:parents", ONA)}
 
 
 def test_an_unresolved_pronoun_keeps_its_evidence_and_a_weak_statement_does_not():
-    result = one_each((None, "per:title", "pilot", 0.9), ("Tam Ruiz", "per:title", "chef", 0.4))
-    assert result["facts"] == []
-    assert [(row["subject"], row["filler"]) for row in result["evidence"]] == [(None, "pilot")]
+    kb = kb_of((None, "per:title", "pilot"), ("Tam Ruiz", "per:title", "chef", 0.4))
+    assert rows(kb, "facts") == []
+    assert [(row["subject"], row["filler"]) for row in rows(kb, "evidence")] == [(None, "pilot")]
 
 
-def test_a_stated_alias_is_one_of_the_entitys_names():
-    result = one_each(("Tam Ruiz", "per:alternate_names", "Ace", 0.9))
-    assert [(entity["name"], entity["aliases"]) for entity in result["entities"]] == [("Tam Ruiz", ["Ace"])]
+def test_independent_sources_raise_confidence_but_weak_ones_never_make_a_certainty():
+    counts = {"pilot": 1, "chef": 2, "judge": 3, "boxer": 200}
+    kb = kb_of(*[(ONA, "per:title", title, 0.6) for title, count in counts.items() for _ in range(count)])
+    found = by_filler(kb, "confidence", "sources")
+    assert [found[title] for title in counts] == [(0.6, 1), (0.672, 2), (0.7224, 3), (0.84, 200)]
 
 
-PEOPLE = st.sampled_from(["Ona Brel", "ONA BREL", "Tam Ruiz", "John"])
-CONFIDENCE = st.sampled_from([0.3, 0.6, 0.7, 0.9])
-STATEMENTS = st.tuples(
-    PEOPLE, st.sampled_from(["per:spouse", "per:parents", "per:alternate_names"]), PEOPLE, CONFIDENCE
-) | st.tuples(
-    PEOPLE, st.sampled_from(["per:city_of_birth", "per:title"]), st.sampled_from(["Riga", "riga", "Turin"]), CONFIDENCE
+def test_near_copies_repeated_sentences_and_one_documents_repeats_count_once():
+    story, says = NEWS[0]["text"], Says(ONA, "per:title", "pilot", 0.7)
+    reworded = [Doc("wire", [says], text=story), Doc("paper", [says], text=f"RENO (Wire) - {story} Staff added.")]
+    quoting = [[Says(ONA, "per:title", "chef", 0.7, sentence=s)] for s in ("Ona Brel, a chef.", "ONA BREL - a chef!")]
+    twice = [Says(ONA, "per:title", "judge", 0.7, sentence=s) for s in ("Ona Brel, judge.", "The judge is Ona Brel.")]
+    kb = kb_of(*reworded, *quoting, twice)
+    assert by_filler(kb, "confidence", "sources", "documents") == {
+        "pilot": (0.7, 1, 2),
+        "chef": (0.7, 1, 2),
+        "judge": (0.7, 1, 1),
+    }
+    assert sorted(e.independent for e in kb.facts(ONA, "per:title", "pilot")[0].evidence) == [False, True]
+
+
+def test_different_stories_share_no_band_of_their_sketches():
+    bands = [band for story in NEWS for band in sketch(story["text"])]
+    assert len(set(bands)) == len(bands)
+
+
+def test_rivals_in_a_single_valued_slot_are_kept_as_disputed_and_the_best_comes_first():
+    kb = kb_of(*[(ONA, "per:city_of_birth", *own) for own in [("Riga", 0.8), ("Riga", 0.8), ("Turin", 0.82)]])
+    assert by_filler(kb, "disputed", "preferred") == {"Riga": (True, True), "Turin": (True, False)}
+    assert [answer.filler for answer in kb.query(ONA, "per:city_of_birth")] == ["Riga", "Turin"]
+
+
+def test_a_vague_date_is_the_exact_one_that_it_fits_and_does_not_vouch_for_it():
+    dates = [("1970-XX-XX", 0.99), ("1970-05-02", 0.6), ("XXXX-05-02", 0.9), ("Monday", 1.0)]
+    found = by_filler(kb_of(*[(ONA, "per:date_of_birth", *own) for own in dates]), "documents", "disputed", "preferred")
+    assert found == {"1970-05-02": (3, False, True), "Monday": (1, False, False)}
+    assert kb_of(*[(ONA, "per:date_of_birth", *own) for own in dates[:2]]).query(ONA)[0].confidence < 0.84
+
+
+def test_a_bare_town_is_the_only_placed_one_of_that_name():
+    texas, france, bare = ((ONA, "per:cities_of_residence", c) for c in ("Paris|US|texas", "Paris|FR", "Paris"))
+    assert [fact["documents"] for fact in rows(kb_of(texas, bare), "facts")] == [2]
+    assert len(rows(kb_of(texas, france), "facts")) == 2
+
+
+def test_growing_older_is_no_dispute():
+    def ages(*pairs):
+        return by_filler(
+            kb_of(*[Doc(day + age, [Says(ONA, "per:age", age)], day) for day, age in pairs]), "disputed", "preferred"
+        )
+
+    assert ages(("2020-01-05", "52"), ("2023-06-01", "56")) == {"52": (False, False), "56": (False, True)}
+    assert {disputed for disputed, _ in ages(("2020-01-05", "52"), ("2020-01-05", "54")).values()} == {True}
+
+
+@pytest.fixture(scope="module")
+def career():
+    posts = [("2019-02-01", "pilot", False), ("2020-03-01", "pilot", False), ("2023-XX-XX", "pilot", True)]
+    posts += [("2021-07-01", "chef", True), ("2022-07-01", "chef", False), (None, "judge", False)]
+    return kb_of(*[Doc(str(day), [Says(ONA, "per:title", title, 0.8, former)], day) for day, title, former in posts])
+
+
+def test_a_fact_has_its_first_and_last_date_and_is_former_if_the_latest_evidence_says_so(career):
+    assert by_filler(career, "first_date", "last_date", "former") == {
+        "pilot": ("2019-02-01", "2023-XX-XX", True),
+        "chef": ("2021-07-01", "2022-07-01", False),
+        "judge": (None, None, False),
+    }
+
+
+@pytest.mark.parametrize(
+    ("filters", "expected"),
+    [
+        ({"current": True}, {"chef": 2, "judge": 1}),
+        ({"min_confidence": 0.81}, {"pilot": 3, "chef": 2}),
+        ({"since": "2022-07-01"}, {"pilot": 1, "chef": 1}),
+        ({"since": "2023-06"}, {"pilot": 1}),
+        ({"until": "2020"}, {"pilot": 2}),
+        ({"since": "2021", "until": "2021-07"}, {"chef": 1}),
+    ],
 )
+def test_filters_narrow_facts_and_their_evidence(career, filters, expected):
+    assert {answer.filler: len(answer.path[0].evidence) for answer in career.query(ONA, **filters)} == expected
 
 
-@settings(max_examples=15)
-@given(st.lists(st.lists(STATEMENTS, max_size=4), min_size=2, max_size=6), st.randoms())
-def test_order_and_sharding_change_nothing_and_every_fact_has_its_entities_and_evidence(documents, random):
-    numbered = list(enumerate(documents))
-    whole = reduced(dict(numbered))
-    random.shuffle(numbered)
-    cut = random.randrange(len(numbered))
-    assert reduced(dict(numbered[:cut]), dict(numbered[cut:])) == whole
+@pytest.mark.parametrize("filters", [{"since": "May"}, {"until": "2020-13"}, {"min_confidence": 80}])
+def test_a_filter_that_cannot_be_read_is_refused(career, filters):
+    with pytest.raises(dist_kbp.InputError):
+        career.query(ONA, **filters)
+
+
+@pytest.mark.parametrize(
+    ("collation", "expected"),
+    [
+        ("sources", "Riga Turin pilot chef Reno Oslo Lima Pune"),
+        ("ubc1", "Turin pilot Reno"),
+        ("ubc2", "Turin pilot chef Reno Oslo Lima Pune"),
+        ("ubc3", "Turin pilot Reno Oslo Lima Peru"),
+    ],
+)
+def test_the_collation_policies_of_the_2010_paper(collation, expected):
+    slots = {
+        "per:city_of_birth": [("Riga", 0.8), ("Riga", 0.8), ("Turin", 0.82)],
+        "per:title": [("pilot", 0.9), ("chef", 0.8), ("judge", 0.4)],
+        "per:cities_of_residence": [("Reno", 0.9), ("Oslo", 0.8), ("Lima", 0.7), ("Pune", 0.6)],
+        "per:country_of_birth": [("Peru", 0.4)],
+    }
+    kb = kb_of(*[(ONA, slot, *own) for slot, fillers in slots.items() for own in fillers], collation=collation)
+    assert set(by_filler(kb)) == set(expected.split())
+
+
+def test_only_the_steps_that_a_change_reaches_run_again(tmp_path):
+    def stages_run(*shards):
+        run = []
+        write_kb(*shards, location=tmp_path, partitions=4, run=lambda steps: in_process(run.extend(steps) or steps))
+        return [step.stage.__name__ for step in run]
+
+    shards = [[Doc(f"d{n}", [Says(f"Ona Brel{chr(97 + n)}", "per:title", "pilot")])] for n in range(12)]
+    assert stages_run(*shards).count("gather") == 4
+    assert stages_run(*shards) == []
+    again = stages_run(*shards, [Doc("new", [Says("Tam Ruiz", "per:title", "chef")])])
+    assert again == ["census", "profile", "cluster", "link", "scatter", "gather"]
+
+
+PEOPLE = st.sampled_from([ONA, "ONA BREL", "Ona K. Brel", "Ona L. Brel", "O. Brel", "Tam Ruiz", "John"])
+CONFIDENCE = st.sampled_from([0.3, 0.6, 0.7, 0.9])
+FILLERS = {
+    "per:spouse per:parents per:alternate_names": PEOPLE,
+    "per:city_of_birth per:title": st.sampled_from(["Riga", "riga", "Turin"]),
+    "per:date_of_birth": st.sampled_from(["1970-XX-XX", "1970-05-02", "1931-01-01"]),
+}
+STATEMENTS = st.one_of(st.tuples(PEOPLE, st.sampled_from(s.split()), f, CONFIDENCE) for s, f in FILLERS.items())
+CORPORA = st.lists(st.lists(STATEMENTS, min_size=1, max_size=4), min_size=3, max_size=10).map(lambda own: docs(*own))
+
+
+@settings(max_examples=8)
+@given(CORPORA, st.randoms())
+def test_order_shards_and_partitions_change_nothing_and_every_fact_has_its_entities_and_evidence(documents, random):
+    whole = contents(write_kb(documents))
+    random.shuffle(documents)
+    cut = random.randrange(len(documents))
+    parted = contents(write_kb(documents[:cut], documents[cut:], partitions=2))
+    assert parted | {"documents": None} == whole | {"documents": None}
     ids = {entity["id"] for entity in whole["entities"]} | {None}
     assert all({fact["subject_id"], fact["filler_id"]} <= ids for fact in whole["facts"])
     assert {fact["id"] for fact in whole["facts"]} == {row["fact_id"] for row in whole["evidence"]} - {None}
+
+
+@settings(max_examples=10)
+@given(CORPORA, st.randoms())
+def test_a_copy_of_a_document_changes_no_confidence(documents, random):
+    def confidences(corpus):
+        return {(f["subject"], f["slot"], f["filler"], f["confidence"]) for f in rows(kb_of(*corpus), "facts")}
+
+    original = random.choice(documents)
+    copy = replace(original, id=random.choice(["a", "z"]), text=original.id)
+    assert confidences([*documents, copy]) == confidences(documents)

@@ -8,7 +8,10 @@ from hypothesis import strategies as st
 from dist_kbp.annotate.dates import read_date
 from dist_kbp.annotate.numbers import read_number
 from dist_kbp.annotate.places import nationality, place
-from dist_kbp.extract.values import singular
+from dist_kbp.corpus.documents import Document
+from dist_kbp.extract.values import Values, singular
+from dist_kbp.models.mentions import Mention
+from dist_kbp.schema.slots import STATE
 
 MONDAY = "2008-03-10"
 
@@ -121,3 +124,34 @@ def test_a_shared_title_becomes_singular():
     assert list(map(singular, plural)) == expected
     unchanged = ["boss", "head of communications", "director human affairs", "professor emeritus", "VP operations"]
     assert list(map(singular, unchanged)) == unchanged
+
+
+def located(text, *marks):
+    """The value of the first of the marked (words, type) pairs."""
+    mentions = [Mention(text.index(words), text.index(words) + len(words), kind) for words, kind in marks]
+    return Values(Document(id="a", text=text), mentions)[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "others", "key", "region"),
+    [
+        ("Paris, Tex.", [("Tex.", STATE)], "paris|US|texas", "Texas, United States"),
+        (
+            "Paris, Lamar County, Texas",
+            [("Lamar County", "LOCATION"), ("Texas", STATE)],
+            "paris|US|texas",
+            "Texas, United States",
+        ),
+        ("Paris, France", [("France", "COUNTRY")], "paris|FR", "France"),
+        ("Paris", [], "paris", "France"),
+        ("Paris is far from much of Texas", [("Texas", STATE)], "paris", None),
+        ("Paris, Oslo and Lima", [("Oslo", "CITY")], "paris", "France"),
+    ],
+)
+def test_a_town_has_the_region_that_the_text_gives_and_none_if_it_may_be_either(text, others, key, region):
+    value = located(text, ("Paris", "CITY"), *others)
+    assert (value.text, value.key, value.region, value.place_id is None) == ("Paris", key, region, region is None)
+
+
+def test_two_names_of_one_town_are_one_place():
+    assert located("Bombay", ("Bombay", "CITY"))[2:] == located("Mumbai", ("Mumbai", "CITY"))[2:]

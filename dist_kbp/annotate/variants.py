@@ -15,11 +15,16 @@ def _nicknames() -> NickNamer:
     return NickNamer()
 
 
-def _same_given_name(one: str, other: str) -> bool:
+@lru_cache(maxsize=1 << 14)
+def short_and_long_forms(given: str) -> frozenset[str]:
+    return frozenset(_nicknames().nicknames_of(given) | _nicknames().canonicals_of(given))
+
+
+def same_given_name(one: str, other: str) -> bool:
     short, long = sorted((one, other), key=len)
     if short == long or (long.startswith(short) and (len(short) == 1 or len(long) - len(short) > 2)):
         return True
-    return short in _nicknames().nicknames_of(long) or long in _nicknames().nicknames_of(short)
+    return short in short_and_long_forms(long)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -29,13 +34,13 @@ def same_person(one: Words, other: Words) -> bool:
         return False
     short, long = sorted(([w for i, w in enumerate(n) if not i or w not in GENERATIONS] for n in (one, other)), key=len)
     if len(short) == 1:
-        return short[0] in long or _same_given_name(short[0], long[0])
+        return short[0] in long or same_given_name(short[0], long[0])
     if set(short) <= set(long):
         return True
     if short[-1] != long[-1]:
         return False
     remaining = iter(long[:-1])
-    in_order = all(any(_same_given_name(word, candidate) for candidate in remaining) for word in short[:-1])
+    in_order = all(any(same_given_name(word, candidate) for candidate in remaining) for word in short[:-1])
     return in_order or short[0] == initials(tuple(long[:-1]))
 
 

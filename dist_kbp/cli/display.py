@@ -2,11 +2,12 @@
 
 import argparse
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
-    from dist_kbp import Answer, Fact, Summary
+    from dist_kbp import Answer, Correction, Entity, Evidence, Fact, Match, Mention, Summary
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -39,16 +40,76 @@ def summary_text(summary: "Summary", out: str) -> str:
     return "\n".join(lines)
 
 
-def _fact_lines(fact: "Fact") -> list[str]:
-    notes = ["former"] * fact.former + [_count(fact.documents, "document")] * (fact.documents > 1)
-    statement = f"{fact.subject} > {fact.slot} > {fact.filler}" + (f" ({', '.join(notes)})" if notes else "")
-    source = fact.evidence[0]
-    return [f"  {printable(statement)}", f'    "{printable(source.sentence)}" [{printable(source.doc_id)}]']
+def _statement(fact: "Fact", with_id: bool = False) -> str:
+    notes = ["former"] * fact.former + ["disputed"] * fact.disputed + [fact.verdict] * bool(fact.verdict)
+    notes += [_count(fact.sources, "source")] * (fact.sources > 1)
+    subject = f"{fact.subject} <{fact.subject_id}>" if with_id else fact.subject
+    filler = f"{fact.filler}, {fact.region}" if fact.region and fact.filler_type != "STATE_OR_PROVINCE" else fact.filler
+    return printable(f"{subject} > {fact.slot} > {filler}" + (f" ({', '.join(map(str, notes))})" if notes else ""))
+
+
+def _quotation(source: "Evidence") -> str:
+    return printable(f'"{source.sentence}" [{", ".join(filter(None, (source.doc_id, source.date)))}]')
 
 
 def answers_text(answers: Sequence["Answer"]) -> str:
+    """Namesakes are shown with their ids."""
+    bearers = Counter(name for name, _ in {(f.subject, f.subject_id) for answer in answers for f in answer.path})
     blocks = []
     for answer in answers:
-        lines = [line for fact in answer.path for line in _fact_lines(fact)]
-        blocks.append("\n".join([f"{printable(answer.filler)} ({answer.confidence:.2f})", *lines]))
+        lines = [f"{printable(answer.filler)} ({min(answer.confidence, 0.99 if answer.confidence < 1 else 1):.2f})"]
+        for fact in answer.path:
+            lines += [f"  {_statement(fact, bearers[fact.subject] > 1)}", f"    {_quotation(fact.evidence[0])}"]
+        blocks.append("\n".join(lines))
     return "\n\n".join(blocks)
+
+
+def _entity(entity: "Entity") -> str:
+    return printable(f"{entity.name} <{entity.id}>: {entity.type.lower()}, {_count(entity.documents, 'document')}")
+
+
+def matches_text(matches: Sequence["Match"]) -> str:
+    return "\n".join(
+        line
+        for match in matches
+        for line in (
+            _entity(match.entity),
+            *(f"  {printable(f'{slot} {filler}')}" for slot, filler in match.facts.items()),
+        )
+    )
+
+
+def entity_explanation(entity: "Entity", mentions: Sequence["Mention"], namesakes: Sequence["Entity"]) -> str:
+    own = (mention for mention in mentions if mention.entity_id == entity.id)
+    lines = [_entity(entity), *(f"  {printable(f'{m.name} [{m.doc_id}]: {m.reason}')}" for m in own)]
+    if len(namesakes) > 1:
+        lines.append("  Kept apart from the others here: the names or dates conflict, or too little ties them.")
+    return "\n".join(lines)
+
+
+def fact_explanation(fact: "Fact") -> str:
+    lines = [f"{_statement(fact)} <{fact.id}>", f"  Confidence {fact.confidence:g}: {_how(fact)}"]
+    if fact.disputed:
+        lines.append(
+            f"  The slot takes one filler, and this is {'the best of' if fact.preferred else 'one of'} several."
+        )
+    seen = set()
+    for source in fact.evidence:
+        role = "same document" if source.doc_id in seen else "source" if source.independent else "copy"
+        lines.append(f"  {source.confidence:.3f} {role:<13} {_quotation(source)}")
+        seen.add(source.doc_id)
+    return "\n".join(lines)
+
+
+def _how(fact: "Fact") -> str:
+    if fact.verdict:
+        return "a correction confirmed it."
+    if fact.sources == 1 or fact.confidence == fact.evidence[0].confidence:
+        return "that of its surest statement. Copies and repeats add nothing."
+    return f"that of its surest statement, raised by {_count(fact.sources - 1, 'independent source')}."
+
+
+def correction_text(correction: "Correction") -> str:
+    note = f" ({correction.note})" if correction.note else ""
+    what = f"{correction.action} {correction.summary}{note}"
+    return printable(f"{correction.number}. {what}, by {correction.author} at {correction.time}")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dist_kbp.annotate.sentences import Span
 from dist_kbp.corpus.documents import Document
 from dist_kbp.extract.referents import Referent
-from dist_kbp.extract.values import value_of
+from dist_kbp.extract.values import Values
 from dist_kbp.models.predictor import Prediction
 from dist_kbp.schema.names import RELATIVE_PRONOUNS, name_key
 from dist_kbp.schema.slots import PERSON
@@ -22,13 +22,18 @@ class Argument(NamedTuple):
     text: str | None
     key: str | None
     referent: int | None
+    region: str | None = None
+    place_id: int | None = None
 
 
 class Arguments:
     """The arguments that one document's mentions stand for. Mentions of one referent in a sentence are one."""
 
-    def __init__(self, document: Document, prediction: Prediction, referents: dict[int, Referent]) -> None:
+    def __init__(
+        self, document: Document, prediction: Prediction, referents: dict[int, Referent], values: Values
+    ) -> None:
         self._document, self._prediction, self._referents = document, prediction, referents
+        self._values = values
         self._known: dict[int, tuple[Argument, float] | None] = {}
         self._spans: defaultdict[tuple[Referent, int], set[Span]] = defaultdict(set)
         for index in referents:
@@ -59,9 +64,9 @@ class Arguments:
         mentions, referent = self._prediction.mentions, self._referents.get(index)
         mention = mentions[index]
         if referent is None:
-            value = value_of(self._document, mentions, index)
+            text, kind, key, region, place_id = self._values[index]
             return Argument(
-                ((mention.start, mention.end),), value.type, value.text, value.key, None
+                ((mention.start, mention.end),), kind, text, key, None, region, place_id
             ), mention.probability
         name, certainty = referent.name, referent.certainty[index]
         if not mention.omitted:

@@ -9,11 +9,13 @@ from typing import Any
 import pyarrow as pa
 
 from dist_kbp.annotate.sentences import Span, split_sentences
+from dist_kbp.annotate.sketch import sketch
 from dist_kbp.corpus.documents import Document
 from dist_kbp.extract.arguments import Arguments
 from dist_kbp.extract.referents import Referent, resolve
+from dist_kbp.extract.values import Values
 from dist_kbp.models.predictor import Passage, Prediction, Predictor
-from dist_kbp.schema.names import core_words, is_full_name, name_key
+from dist_kbp.schema.names import block_of, core_words, is_full_name, is_generic, name_key
 from dist_kbp.schema.slots import PERSON
 from dist_kbp.schema.tables import table_schema
 
@@ -35,11 +37,13 @@ class Extractor:
         rows: dict[str, list[Row]] = {"documents": [], "referents": [], "statements": []}
         predictions = self._predictor([Passage(d.text, split_sentences(d.text)) for d in documents])
         for document, prediction in zip(documents, predictions, strict=True):
-            referents = resolve(document.text, prediction)
+            referents, values = resolve(document.text, prediction), Values(document, prediction.mentions)
             source = {"record": document.record, "doc_id": document.id}
-            rows["documents"].append(asdict(document) | source | {"words": len(document.text.split())})
-            rows["referents"] += (source | row for row in _named(prediction, referents))
-            rows["statements"] += (source | row for row in self._statements(document, prediction, referents))
+            rows["documents"].append(
+                asdict(document) | source | {"words": len(document.text.split()), "sketch": sketch(document.text)}
+            )
+            rows["referents"] += (source | row for row in _named(prediction, referents, values))
+            rows["statements"] += (source | row for row in self._statements(document, prediction, referents, values))
         return {table: pa.Table.from_pylist(own, table_schema(table)) for table, own in rows.items()}
 
     def _both_ways(self, prediction: Prediction) -> dict[tuple[int, int, str], tuple[float, float]]:
@@ -54,9 +58,11 @@ class Extractor:
             merged[key] = total + probability, was_former + former * probability
         return {key: (total, former / total) for key, (total, former) in sorted(merged.items()) if total >= FLOOR}
 
-    def _statements(self, document: Document, prediction: Prediction, referents: dict[int, Referent]) -> list[Row]:
+    def _statements(
+        self, document: Document, prediction: Prediction, referents: dict[int, Referent], values: Values
+    ) -> list[Row]:
         """A statement is as sure as its surest pair of mentions, and has a row for every pair."""
-        arguments, found = Arguments(document, prediction, referents), []
+        arguments, found = Arguments(document, prediction, referents, values), []
         for (one, other, output), (probability, former) in self._both_ways(prediction).items():
             if referents.get(other) is referents[one] or not ((left := arguments[one]) and (right := arguments[other])):
                 continue
@@ -70,7 +76,8 @@ class Extractor:
             if _QUESTION.search(document.text, max(start, end - 6), end):
                 continue
             for subject_span, filler_span in product(subject.spans, filler.spans):
-                if (key := (sentence, name, subject_span, filler_span)) not in rows:
+                key, inverse = (sentence, name, subject_span, filler_span), self._slots[name].inverse
+                if key not in rows and (sentence, inverse, filler_span, subject_span) not in rows:
                     rows[key] = {
                         "slot": name,
                         "subject": subject.text,
@@ -85,21 +92,30 @@ class Extractor:
                         "sentence_start": start,
                         "filler_type": filler.type,
                         "filler_key": filler.key,
+                        "region": filler.region,
+                        "place_id": filler.place_id,
                         "subject_referent": subject.referent,
                         "filler_referent": filler.referent,
                     }
         return list(rows.values())
 
 
-def _named(prediction: Prediction, referents: dict[int, Referent]) -> Iterator[Row]:
+def _named(prediction: Prediction, referents: dict[int, Referent], values: Values) -> Iterator[Row]:
     for referent in dict.fromkeys(referents.values()):
         if name := referent.name:
+            key = " ".join(core_words(name) if referent.type != PERSON else name_key(name).split())
+            needs_country = referent.type != PERSON and is_generic(key)
+            sentence = prediction.sentences[prediction.sentence_of[referent.first_name]]
+            country = values.country_at(referent.first_name, sentence) if needs_country else None
             yield {
                 "start": prediction.mentions[referent.first_name].start,
                 "type": referent.type,
                 "name": name,
-                "key": " ".join(core_words(name) if referent.type != PERSON else name_key(name).split()),
+                "key": key,
                 "is_full_name": referent.type != PERSON or is_full_name(name),
+                "block": None if country == "" else block_of(name, referent.type == PERSON),
+                "gender": referent.gender and referent.gender.name,
+                "country": country or None,
                 "spellings": list(referent.spellings),
                 "spelling_keys": [name_key(spelling) for spelling in referent.spellings],
                 "mentions": len(referent.certainty),

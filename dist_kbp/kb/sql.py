@@ -2,13 +2,17 @@
 
 import glob
 from collections.abc import Iterable
-
-import duckdb
+from typing import TYPE_CHECKING
 
 from dist_kbp.storage import Folder
 
+if TYPE_CHECKING:
+    import duckdb
 
-def connect(folder: Folder, **settings: str) -> duckdb.DuckDBPyConnection:
+
+def connect(folder: Folder, **settings: str) -> "duckdb.DuckDBPyConnection":
+    import duckdb  # Most queries do without it.
+
     offline = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false", "temp_directory": ""}
     connection = duckdb.connect(config={**offline, **settings})
     connection.execute("SET enable_progress_bar = false")
@@ -24,6 +28,10 @@ def literal(value: str | float | Iterable[str] | None) -> str:
     if isinstance(value, Iterable):
         return f"[{', '.join(map(literal, value))}]"
     return "NULL" if value is None else repr(value)
+
+
+def among(column: str, values: Iterable[str]) -> str:
+    return f"{column} IN ({', '.join(map(literal, sorted(set(values)))) or 'NULL'})"
 
 
 def scan(folder: Folder, files: Iterable[str]) -> str:

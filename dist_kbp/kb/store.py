@@ -1,4 +1,4 @@
-"""The folder of a knowledge base: shards, generations of reduced tables, and a manifest that is replaced last."""
+"""The folder of a knowledge base: shards, the reducer's steps, corrections, and a manifest that is replaced last."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -9,8 +9,9 @@ from dist_kbp.errors import StoreError
 from dist_kbp.storage import Folder
 
 FORMAT = 1
+_STAMPS = ("mtime", "ETag", "etag", "created")
 MANIFEST, CLAIM, LOCK = "manifest.json", ".dist-kbp", ".lock"
-SHARDS, GENERATIONS = "shards", "tables"
+SHARDS, STEPS, CORRECTIONS = "shards", "tables", "corrections.jsonl"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +22,9 @@ class Manifest:
     settings: dict[str, Any]
     shard_size: int
     shards: list[str]
-    generation: str
+    steps: list[str]
+    """The reducer's, which a later run reuses."""
+    collation: str
     tables: dict[str, list[str]]
     """Each table's Parquet files, relative to the folder."""
     counts: dict[str, int]
@@ -66,10 +69,21 @@ class Store(Folder):
         except Timeout:
             raise StoreError(f"Another run is writing {self.url}. Wait for it to end, or stop it.") from None
 
-    def publish(self, manifest: Manifest) -> None:
-        """Switch readers to a new state in one step, then drop what it does not use."""
+    def stamps(self, folder: str) -> dict[str, tuple[Any, ...]]:
+        """Each file below a folder, with its size and whatever else shows a change."""
+        self.fs.invalidate_cache()
+        return {
+            folder + path.rpartition(f"/{folder}")[2]: (info["size"], *(str(info.get(key)) for key in _STAMPS))
+            for path, info in self.fs.find(self.path(folder), detail=True).items()
+        }
+
+    def publish(self, manifest: Manifest, keep_shards: bool = False) -> None:
+        """Switch readers to a new state in one step, then drop what it does not use.
+
+        `keep_shards` spares those that a stopped run may yet go on from.
+        """
         self.write_json(MANIFEST, asdict(manifest))
-        for folder, used in ((SHARDS, set(manifest.shards)), (GENERATIONS, {manifest.generation})):
+        for folder, used in ((SHARDS, set(manifest.shards)), (STEPS, set(manifest.steps)))[keep_shards:]:
             for name in set(self.children(folder)) - used:
                 self.remove(f"{folder}/{name}")
 
@@ -80,3 +94,11 @@ def shard_file(shard: str, table: str) -> str:
 
 def shard_marker(shard: str) -> str:
     return f"{SHARDS}/{shard}/done.json"
+
+
+def step_file(step: str, table: str) -> str:
+    return f"{STEPS}/{step}/{table}.parquet"
+
+
+def step_marker(step: str) -> str:
+    return f"{STEPS}/{step}/done.json"

@@ -4,7 +4,6 @@ import hashlib
 import os
 import sys
 import time
-import uuid
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
@@ -20,9 +19,9 @@ from dist_kbp.corpus.shards import plan_shards, shard_size
 from dist_kbp.errors import InputError
 from dist_kbp.extract.extractor import FLOOR
 from dist_kbp.ids import digest
-from dist_kbp.kb.reducer import reduce
 from dist_kbp.kb.store import Manifest, Store, shard_marker
 from dist_kbp.models.config import DEFAULT_MODEL, ModelConfig, model_folder
+from dist_kbp.pipeline.reducing import reduce_shards
 from dist_kbp.pipeline.worker import ShardReport, ShardWorker, Task, WorkerConfig
 from dist_kbp.schema.slots import Slots
 from dist_kbp.storage import Location
@@ -53,6 +52,7 @@ def build(
     model: Location | None = None,
     address: str | None = None,
     threshold: float | None = None,
+    collation: str = "sources",
     text_column: str | None = None,
     id_column: str | None = None,
     date_column: str | None = None,
@@ -92,8 +92,8 @@ def build(
         config = WorkerConfig(out=store.url, model=folder)
         with closing(_run(pending, config, workers, address)) as running:
             reports = list(_shown(running, pending) if progress and pending else running)
-        shards, generation = [task.id for task in tasks], uuid.uuid4().hex[:12]
-        tables, counts = reduce(store, shards, slots, generation)
+        shards = [task.id for task in tasks]
+        steps, tables, counts = vars(reduce_shards(store, shards, slots, collation, address)).values()
         if not counts["documents"]:
             raise _nothing_read(store, tables)
         store.publish(
@@ -102,7 +102,8 @@ def build(
                 settings=settings,
                 shard_size=size,
                 shards=shards,
-                generation=generation,
+                steps=steps,
+                collation=collation,
                 tables=tables,
                 counts=counts,
                 slots=slots.records(),

@@ -13,6 +13,36 @@ class Entity:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Match:
+    entity: Entity
+    likeness: float
+    facts: dict[str, str]
+    """A few slots with their best fillers, to tell namesakes apart."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mention:
+    """One document's person or organisation, by its fullest name there."""
+
+    id: str
+    entity_id: str
+    name: str
+    doc_id: str
+    start: int
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Document:
+    id: str
+    text: str
+    date: str | None
+    title: str | None
+    file: str
+    line: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Evidence:
     """A sentence that states a fact. Offsets are half-open character positions in the document's text."""
 
@@ -25,6 +55,9 @@ class Evidence:
     filler_end: int
     confidence: float
     former: bool
+    date: str | None
+    independent: bool
+    """False where the document copies a better source of this fact."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +71,15 @@ class Fact:
     filler_type: str
     confidence: float
     former: bool
+    disputed: bool
+    preferred: bool
+    verdict: str | None
     documents: int
+    sources: int
+    first_date: str | None
+    last_date: str | None
+    region: str | None
+    place_id: int | None
     evidence: list[Evidence]
     """Each sentence once, the surest first."""
 

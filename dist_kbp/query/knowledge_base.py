@@ -1,149 +1,223 @@
-"""The query interface of a knowledge base in a folder."""
+"""The query interface of a knowledge base. docs/api.md describes it."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields
-from math import prod
-from typing import TYPE_CHECKING, Any, TextIO
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby, islice
+from typing import IO, TYPE_CHECKING, Any
 
-import duckdb
-
-from dist_kbp.errors import InputError, StoreError, UnknownNameError
-from dist_kbp.kb.sql import connect, literal, scan
-from dist_kbp.kb.store import Store
-from dist_kbp.query.answers import Answer, Entity, Evidence, Fact
-from dist_kbp.query.export import WRITERS
-from dist_kbp.schema import PUBLIC_TABLES, definitions
-from dist_kbp.schema.names import core_words, name_key
-from dist_kbp.schema.slots import ALIAS_SLOTS, Slot, Slots
-from dist_kbp.storage import Location, full_url
+from dist_kbp.errors import InputError, UnknownNameError
+from dist_kbp.query import naming
+from dist_kbp.query.answers import Answer, Document, Entity, Fact, Match, Mention
+from dist_kbp.query.chains import chains
+from dist_kbp.query.export import check_table, export, to_arrow
+from dist_kbp.query.facts import Filters, answers, check_hops, facts_of, with_evidence
+from dist_kbp.query.folder import FolderTables
+from dist_kbp.query.tables import Row, State, Tables
+from dist_kbp.schema.names import name_key, name_words
+from dist_kbp.schema.slots import PLACES, Slot, Slots
+from dist_kbp.storage import Location
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_LONGEST_NAME = 1000
+_TELLING = (
+    "per:date_of_birth per:title per:employee_of per:cities_of_residence per:city_of_birth per:spouse per:age "
+    "org:city_of_headquarters org:founded org:parents org:top_members/employees"
+).split()
+_MOST_TELLING, _MOST_LISTED, _LONGEST_CHAIN, _LONGEST_TEXT = 4, 10, 8, 1000
 
 
 class KnowledgeBase:
-    """A knowledge base at a path or an fsspec URL. It follows the folder when a later run updates it."""
+    """A knowledge base at a path or an fsspec URL. Each call reads its latest complete state."""
 
     def __init__(self, location: Location) -> None:
-        self._store = Store(location)
-        self._manifest = self._store.manifest()
-        self._sql = connect(self._store)
+        self.tables = self._open(location)
+
+    def _open(self, location: Location) -> Tables:
+        return FolderTables(location)
 
     @property
     def slots(self) -> Slots:
-        return Slots(self._manifest.slots)
+        return self.tables.read(lambda state: state.slots)
 
     def find(self, name: str) -> list[Entity]:
-        """The entities that have this name, in any case. A short form, such as a surname, may give several."""
-        self._manifest = self._store.manifest()
-        keys = [name_key(name[:_LONGEST_NAME]), " ".join(core_words(name[:_LONGEST_NAME]))]
-        found = self._rows(f"FROM {self._scan('names')} WHERE {_among('key', keys)}")
-        if not found:
-            near = self._near(keys[0])
-            hint = f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
-            raise UnknownNameError(f"No person or organisation is named {name[:100]!r}.{hint}")
-        best = min(row["rank"] for row in found)
-        ids = [row["entity_id"] for row in found if row["rank"] == best]
-        query = f"FROM {self._scan('entities')} WHERE {_among('id', ids)} ORDER BY documents DESC, id"
-        return [Entity(**row) for row in self._rows(query)]
+        """The entities that have this name or id. Namesakes and short forms, such as a surname, give several."""
+        return self.tables.read(lambda state: naming.find(state, name))
 
-    def query(self, name: str, slot: str | None = None, then: str | None = None) -> list[Answer]:
+    def one_entity(self, name: str) -> Entity:
+        """As `find`, but several are an error that lists their ids."""
+        if len(found := self.find(name)) == 1:
+            return found[0]
+        matches = self.tables.read(lambda state: _matches(state, [(entity, 1.0) for entity in found[:_MOST_LISTED]]))
+        choices = "; ".join(f"{m.entity.id} ({', '.join([m.entity.name, *m.facts.values()])})" for m in matches)
+        raise InputError(f"{len(found)} entities have the name {name!r}. Give the id of one: {choices}")
+
+    def facts(self, name: str, slot: str, filler: str | None = None) -> list[Fact]:
+        """The facts in an entity's slot or, of those, the ones with this filler. None is an error."""
+        facts = [answer.path[0] for answer in self.query(name, slot)]
+        fitting = facts
+        if filler is not None:
+            ids = {entity.id for entity in self.tables.read(lambda state: naming.find_all(state, [filler])[filler])}
+            fitting = [fact for fact in facts if fact.filler_id in ids or name_key(fact.filler) == name_key(filler)]
+        if not fitting:
+            others = f" It has: {', '.join(fact.filler for fact in facts[:_MOST_LISTED])}." if facts else ""
+            raise UnknownNameError(f"{name} has no {slot}{f' {filler!r}' if filler else ''}.{others}")
+        return fitting
+
+    def query(self, name: str, slot: str | None = None, then: str | None = None, **filters: Any) -> list[Answer]:
         """The fillers of `slot`, or of every slot, best first; with `then`, that slot of each of those fillers."""
-        slots = self.slots
-        first, second = (None if spelling is None else slots[spelling] for spelling in (slot, then))
-        if first and second and (second.subject not in first.fillers or first.name in ALIAS_SLOTS):
-            raise InputError(f"{second.name} cannot follow {first.name}, whose fillers do not have that slot.")
-        paths = [[fact] for fact in self._facts([entity.id for entity in self.find(name)], first)]
-        if second:
-            onward = defaultdict(list)
-            for fact in self._facts([path[0].filler_id for path in paths if path[0].filler_id], second):
-                onward[fact.subject_id].append(fact)
-            paths = [[hop, fact] for [hop] in paths for fact in onward[hop.filler_id or ""]]
-        answers = [
-            Answer(filler=path[-1].filler, confidence=round(prod(fact.confidence for fact in path), 6), path=path)
-            for path in paths
-        ]
-        return sorted(answers, key=lambda a: (-a.confidence, -a.path[-1].documents, [fact.id for fact in a.path]))
+        wanted = Filters(**filters)
+
+        def read(state: State) -> list[Answer]:
+            first, second = (None if spelling is None else state.slots[spelling] for spelling in (slot, then))
+            if first and second:
+                check_hops(first, second)
+            subjects = [entity.id for entity in naming.find(state, name)]
+            hops = [fact for own in facts_of(state, subjects, first, wanted).values() for fact in own]
+            if second is None:
+                return answers([hop] for hop in hops)
+            onward = facts_of(state, {hop.filler_id for hop in hops if hop.filler_id}, second, wanted)
+            return answers([hop, fact] for hop in hops for fact in onward.get(hop.filler_id or "", ()))
+
+        return self.tables.read(read)
+
+    def inverse(self, filler: str, slot: str | None = None, **filters: Any) -> list[Answer]:
+        """Who has this entity or value in `slot`, or in any slot. Each answer's `filler` is such a subject."""
+        wanted = Filters(**filters)
+
+        def read(state: State) -> list[Answer]:
+            rows = _pointing_at(state, filler[:_LONGEST_TEXT], None if slot is None else state.slots[slot])
+            found = answers([fact] for fact in with_evidence(state, rows, wanted))
+            return [replace(answer, filler=answer.path[0].subject) for answer in found]
+
+        return self.tables.read(read)
+
+    def chains(self, one: str, other: str, *, longest: int = 4, limit: int = 5, **filters: Any) -> list[Answer]:
+        """The shortest chains of facts from one entity to the other, the surest first."""
+        if not 0 < longest <= _LONGEST_CHAIN:
+            raise InputError(f"A chain can have from 1 to {_LONGEST_CHAIN} facts, not {longest}.")
+
+        def read(state: State) -> list[Answer]:
+            starts, ends = ({entity.id: entity.name for entity in naming.find(state, name)} for name in (one, other))
+            return chains(state, starts, ends, Filters(**filters), longest, _checked(limit))
+
+        return self.tables.read(read)
+
+    def search(self, text: str, limit: int = 10) -> list[Match]:
+        """The entities with a name like `text`, allowing for slips and unfinished words."""
+        return self.tables.read(lambda state: _matches(state, naming.alike(state, text, _checked(limit))))
+
+    def screen(self, names: Iterable[str], limit: int = 5) -> dict[str, list[Match]]:
+        """For each name, every entity that bears it; if none does, up to `limit` whose name is close."""
+        asked = list(dict.fromkeys(names))
+
+        def read(state: State) -> dict[str, list[Match]]:
+            exact = naming.find_all(state, asked)
+            scored = {
+                name: [(entity, 1.0) for entity in exact[name]] or naming.close(state, name, _checked(limit))
+                for name in asked
+            }
+            matches = iter(_matches(state, [pair for own in scored.values() for pair in own]))
+            return {name: list(islice(matches, len(own))) for name, own in scored.items()}
+
+        return self.tables.read(read)
+
+    def search_evidence(self, text: str, limit: int = 20, **filters: Any) -> list[Answer]:
+        """The facts of the `limit` surest sentences that have all these words, each with only those sentences."""
+        words, wanted = name_words(text[:_LONGEST_TEXT]), Filters(**filters)
+
+        def read(state: State) -> list[Answer]:
+            found: dict[tuple[str, int], None] = {}
+            facts: dict[str, str] = {}
+            for row in _sentences_with(state, words, wanted):
+                if (place := (row["doc_id"], row["sentence_start"])) not in found and len(found) == _checked(limit):
+                    break
+                found[place], facts[row["fact_id"]] = None, row["subject_id"]
+            rows = (row for row in state.rows("facts", "subject_id", set(facts.values())) if row["id"] in facts)
+            return answers(
+                [replace(fact, evidence=[e for e in fact.evidence if (e.doc_id, e.sentence_start) in found])]
+                for fact in with_evidence(state, rows, wanted)
+            )
+
+        return self.tables.read(read) if words else []
+
+    def fact(self, id: str) -> Fact:
+        found = self.tables.read(lambda state: with_evidence(state, state.rows("facts", "id", [id]), Filters()))
+        if not found:
+            raise UnknownNameError(f"No fact has the id {id[:100]!r}. `query --json` gives the ids of facts.")
+        return found[0]
+
+    def mentions(self, name: str) -> list[Mention]:
+        """Each document's mention of the entities with this name or id, and why it belongs to them."""
+
+        def read(state: State) -> list[Mention]:
+            rows = state.rows("mentions", "entity_id", [entity.id for entity in naming.find(state, name)])
+            found = (Mention(**{name: row[name] for name in Mention.__annotations__}) for row in rows)
+            return sorted(found, key=lambda mention: (mention.entity_id, mention.doc_id, mention.start))
+
+        return self.tables.read(read)
+
+    def document(self, id: str) -> Document:
+        for row in self.tables.read(lambda state: state.rows("documents", "id", [id])):
+            return Document(**{name: row[name] for name in Document.__annotations__})
+        raise UnknownNameError(f"No document has the id {id[:100]!r}. `export --table documents` lists them.")
 
     def files(self, table: str) -> list[str]:
         """The Parquet files that hold a table now."""
-        self._columns(table)
-        return [
-            full_url(self._store.fs, self._store.path(name), self._store.url) for name in self._manifest.tables[table]
-        ]
+        check_table(table)
+        if not isinstance(self.tables, FolderTables):
+            raise InputError("Only a knowledge base in a folder has files. Use `export` instead.")
+        return self.tables.state().files(table)
 
     def table(self, table: str) -> "pa.Table":
         """A whole table, in memory."""
-        columns = self._columns(table)
-        return self._guarded(lambda: self._sql.cursor().sql(self._select(table, columns)).to_arrow_table())
+        check_table(table)
+        return self.tables.read(lambda state: to_arrow(state, table))
 
-    def export(self, table: str, file: TextIO, format: str = "jsonl") -> None:
-        """Stream a table to a text file. For CSV, open the file with `newline=""`."""
-        if format not in WRITERS:
-            raise InputError(f"There is no format {format!r}. The formats are {', '.join(WRITERS)}.")
-        columns = self._columns(table)
-
-        def rows() -> Iterator[dict[str, Any]]:
-            result = self._sql.cursor().execute(self._select(table, columns))
-            while batch := result.fetchmany(1024):
-                yield from (dict(zip(columns, row, strict=True)) for row in batch)
-
-        self._guarded(lambda: WRITERS[format](columns, rows(), file))
-
-    def _columns(self, table: str) -> list[str]:
-        if table not in PUBLIC_TABLES:
-            raise InputError(f"There is no table {table!r}. The tables are {', '.join(PUBLIC_TABLES)}.")
-        self._manifest = self._store.manifest()
-        return [column for column in definitions("tables")[table] if column != "record"]
-
-    def _select(self, table: str, columns: Sequence[str]) -> str:
-        return f"SELECT {', '.join(columns)} FROM {self._scan(table)}"
-
-    def _scan(self, table: str) -> str:
-        return scan(self._store, self._manifest.tables[table])
-
-    def _guarded(self, read: Callable[[], Any]) -> Any:
-        try:
-            return read()
-        except (duckdb.IOException, duckdb.InvalidInputException) as error:
-            remedy = "If a run has just updated it, try again; otherwise run `extract` again to repair it."
-            raise StoreError(f"Cannot read {self._store.url}: {str(error).splitlines()[0]}. {remedy}") from error
-
-    def _rows(self, query: str) -> list[dict[str, Any]]:
-        with self._sql.cursor() as cursor:
-            rows = self._guarded(lambda: cursor.execute(query).fetchall())
-            columns = [column[0] for column in cursor.description]
-        return [dict(zip(columns, row, strict=True)) for row in rows]
-
-    def _near(self, key: str) -> list[str]:
-        text = literal(key)
-        rows = self._rows(f"""
-            SELECT min(name) AS name, greatest(
-                jaro_winkler_similarity(key, {text}),
-                if(list_has_all(string_split(key, ' '), string_split({text}, ' ')), 0.9, 0)
-            ) AS likeness
-            FROM {self._scan("names")} WHERE likeness >= 0.84 GROUP BY key ORDER BY likeness DESC, key LIMIT 3
-        """)
-        return [row["name"] for row in rows]
-
-    def _facts(self, subjects: Sequence[str], slot: Slot | None) -> list[Fact]:
-        if not subjects:
-            return []
-        wanted = _among("subject_id", subjects) + (f" AND slot = {literal(slot.name)}" if slot else "")
-        sentences: defaultdict[str, dict[tuple[str, int], Evidence]] = defaultdict(dict)
-        columns = ", ".join(field.name for field in fields(Evidence))
-        order = "confidence DESC, doc_id, subject_start, filler_start"
-        for row in self._rows(
-            f"SELECT fact_id, {columns} FROM {self._scan('evidence')} WHERE {wanted} ORDER BY {order}"
-        ):
-            own = sentences[row.pop("fact_id")]
-            own.setdefault((row["doc_id"], row["sentence_start"]), Evidence(**row))
-        facts = self._rows(f"FROM {self._scan('facts')} WHERE {wanted}")
-        return [Fact(**row, evidence=list(sentences[row["id"]].values())) for row in facts]
+    def export(self, table: str, file: IO[Any], format: str = "jsonl") -> None:
+        """Stream a table to a file: a binary one for Parquet, else text, opened with `newline=""` for CSV."""
+        export(self.tables, table, file, format)
 
 
-def _among(column: str, values: Sequence[str]) -> str:
-    return f"{column} IN ({', '.join(map(literal, sorted(set(values))))})"
+def _checked(limit: int) -> int:
+    if limit < 1:
+        raise InputError(f"The limit must be at least 1, not {limit}.")
+    return limit
+
+
+def _sentences_with(state: State, words: tuple[str, ...], filters: Filters) -> Iterator[Row]:
+    """The rows of a sentence come together, as it is reached, so that a limit takes the same ones from any store."""
+    rows = (row for row in state.evidence_with(words) if row["fact_id"] and filters.keeps_date(row["date"]))
+    for sentence, own in groupby(rows, lambda row: row["sentence"]):
+        if set(words) <= {*name_words(sentence), *name_words(sentence.replace("’", " ").replace("'", " "))}:
+            yield from own
+
+
+def _pointing_at(state: State, filler: str, slot: Slot | None) -> list[Row]:
+    name = slot.name if slot else None
+    keys = {filler, name_key(filler), *(entity.id for entity in naming.find_all(state, [filler])[filler])}
+    if (rows := state.rows("facts", "filler_key", keys, name)) or (slot and set(slot.fillers).isdisjoint(PLACES)):
+        return rows
+    from dist_kbp.annotate.places import spellings_of
+
+    own, *within = (spellings_of(part) for part in filler.split(","))
+    return [
+        row
+        for row in state.rows("facts", "filler_key", own, name)
+        if all(region & set(map(name_key, (row["region"] or "").split(","))) for region in within)
+    ]
+
+
+def _matches(state: State, scored: list[tuple[Entity, float]]) -> list[Match]:
+    """Each entity with the few facts that best tell it from its namesakes."""
+    best: dict[str, dict[str, str]] = {entity.id: {} for entity, _ in scored}
+    rows = state.rows("facts", "subject_id", best)
+    for row in sorted(rows, key=lambda row: (row["former"], not row["preferred"], -row["confidence"], row["id"])):
+        best[row["subject_id"]].setdefault(row["slot"], row["filler"])
+    matches = []
+    for entity, likeness in scored:
+        own = best[entity.id]
+        slots = [*(slot for slot in _TELLING if slot in own), *sorted(own.keys() - set(_TELLING))][:_MOST_TELLING]
+        charges = ["per:charges"] * ("per:charges" in own and "per:charges" not in slots)
+        matches.append(Match(entity=entity, likeness=likeness, facts={slot: own[slot] for slot in slots + charges}))
+    return matches

@@ -5,7 +5,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-PUBLIC_TABLES = ("documents", "evidence", "entities", "facts", "rejects")
+PUBLIC_TABLES = ("documents", "evidence", "entities", "facts", "mentions", "rejects")
+FORMATS = ("jsonl", "csv", "parquet", "graphml")
+COLLATIONS = ("sources", "ubc1", "ubc2", "ubc3")
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries the folder inside the package; a checkout has it at the top level.

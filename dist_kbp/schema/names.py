@@ -12,6 +12,7 @@ LEGAL_SUFFIXES = frozenset(_WORDS["legal_suffixes"])
 GENERATIONS = frozenset(_WORDS["generations"])
 PARTICLES = frozenset(_WORDS["particles"])
 RELATIVE_PRONOUNS = frozenset(_WORDS["relative_pronouns"])
+_GENERIC = frozenset(_WORDS["generic_names"])
 _ALSO_GIVEN_NAMES = ("Al", "Del", "Della", "Di", "Le")
 _WORD = re.compile(r"[^\W_]+[+#]*")
 _ACCENTS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\u2060\ufeff'’ʻʼ]")
@@ -74,6 +75,20 @@ def is_full_name(name: str) -> bool:
     is_given = name.partition(" ")[0] in _ALSO_GIVEN_NAMES
     parts = [word for word in words[:-1] if len(word) > 1 and (is_given or word not in PARTICLES)]
     return bool(parts) and len(words[-1]) > 1 and (len(parts) > 1 or is_regnal or words[-1] not in GENERATIONS)
+
+
+def is_generic(key: str) -> bool:
+    """Whether many countries may have an organisation of this name."""
+    return _GENERIC.issuperset(key.split())
+
+
+def block_of(name: str, is_person: bool) -> str | None:
+    """The word that a name shares with its variants in other documents. A lone name has none, and stays in its own."""
+    if is_person:
+        words = name_words(name)
+        return surname(words) if is_full_name(name) or (len(words) > 1 and len(words[0]) == 1) else None
+    words = core_words(name)
+    return next(iter(words[2:] if words[1:2] == ("of",) else ()), words[0]) if words else None
 
 
 def form_of(text: str) -> Form:

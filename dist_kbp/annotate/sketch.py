@@ -1,0 +1,26 @@
+"""A small signature of a text, by which copies and near-copies of a story are recognised."""
+
+import re
+import zlib
+
+import numpy as np
+
+_WORD = re.compile(r"\w+")
+_BANDS, _BLOCK = 8, 1 << 14
+_PERMUTATIONS = np.array(
+    [zlib.crc32(bytes([n])) << 32 | zlib.crc32(bytes([n, n])) | 1 for n in range(2 * _BANDS)], "u8"
+)
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def sketch(text: str) -> list[int]:
+    """MinHash over runs of three words, in bands of two hashes.
+
+    Two texts share a band nine times in ten if they share half their runs, and one time in twelve if a tenth.
+    """
+    words = np.array([0, 0, *map(zlib.crc32, map(str.encode, _WORD.findall(text.casefold()))), 0], np.uint64)
+    runs = ((words[:-2] * _MIX + words[1:-1]) * _MIX + words[2:]) * _MIX
+    runs ^= runs >> np.uint64(32)
+    blocks = (runs[start : start + _BLOCK] for start in range(0, len(runs), _BLOCK))
+    least = np.min([np.outer(_PERMUTATIONS, block).min(axis=1) for block in blocks], axis=0)
+    return list(((least[::2] * _MIX + least[1::2]) >> np.uint64(1)).tolist())

@@ -1,0 +1,87 @@
+"""Facts with their evidence, narrowed by a user's filters, and the answers that they make."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, fields
+from math import prod
+
+from dist_kbp.errors import InputError
+from dist_kbp.query.answers import Answer, Evidence, Fact
+from dist_kbp.query.tables import Row, State
+from dist_kbp.schema.slots import ALIAS_SLOTS, Slot
+
+_DAY = re.compile(r"\d{4}(-(0[1-9]|1[0-2])(-(0[1-9]|[12]\d|3[01]))?)?")
+_FACT = [field.name for field in fields(Fact) if field.name != "evidence"]
+_EVIDENCE = [field.name for field in fields(Evidence)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    """Each applies to every hop. `since` and `until` are inclusive, and leave out documents that have no date."""
+
+    min_confidence: float = 0
+    since: str | None = None
+    until: str | None = None
+    current: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.min_confidence <= 1:
+            raise InputError(f"The least confidence must be from 0 to 1, not {self.min_confidence}.")
+        for day in (self.since, self.until):
+            if day is not None and not _DAY.fullmatch(day):
+                raise InputError(f"Cannot read the date {day!r}. Write it as 2024, 2024-05 or 2024-05-02.")
+
+    def keeps_fact(self, fact: Row) -> bool:
+        return fact["confidence"] >= self.min_confidence and not (self.current and fact["former"])
+
+    def keeps_date(self, date: str | None) -> bool:
+        if date is None:
+            return not (self.since or self.until)
+        return date.replace("X", "9") >= (self.since or "") and date.replace("X", "0") <= f"{self.until or ''}~"
+
+
+def check_hops(first: Slot, second: Slot) -> None:
+    if second.subject not in first.fillers or first.name in ALIAS_SLOTS:
+        raise InputError(f"{second.name} cannot follow {first.name}, whose fillers do not have that slot.")
+
+
+def with_evidence(state: State, rows: Iterable[Row], filters: Filters) -> list[Fact]:
+    kept = {row["id"]: row for row in rows if filters.keeps_fact(row)}
+    slots = {row["slot"] for row in kept.values()}
+    subjects = {row["subject_id"] for row in kept.values()}
+    statements = state.rows("evidence", "subject_id", subjects, slots.pop() if len(slots) == 1 else None)
+    statements = [row for row in statements if row["fact_id"] in kept and filters.keeps_date(row["date"])]
+    statements.sort(
+        key=lambda r: (-r["confidence"], not r["independent"], r["doc_id"], r["subject_start"], r["filler_start"])
+    )
+    sentences: defaultdict[str, dict[tuple[str, int], Evidence]] = defaultdict(dict)
+    for row in statements:
+        if (sentence := (row["doc_id"], row["sentence_start"])) not in sentences[row["fact_id"]]:
+            sentences[row["fact_id"]][sentence] = Evidence(**{name: row[name] for name in _EVIDENCE})
+    return [
+        Fact(**{name: kept[fact][name] for name in _FACT}, evidence=list(sentences[fact].values()))
+        for fact in sorted(sentences)
+    ]
+
+
+def facts_of(state: State, subjects: Collection[str], slot: Slot | None, filters: Filters) -> dict[str, list[Fact]]:
+    """By subject; one with no facts has an empty list."""
+    facts: dict[str, list[Fact]] = {subject: [] for subject in subjects}
+    for fact in with_evidence(state, state.rows("facts", "subject_id", subjects, slot.name if slot else None), filters):
+        facts[fact.subject_id].append(fact)
+    return facts
+
+
+def answers(paths: Iterable[Sequence[Fact]]) -> list[Answer]:
+    """Best first. The rivals of a preferred fact come after every answer that rests on none."""
+    found = [
+        Answer(filler=path[-1].filler, confidence=round(prod(fact.confidence for fact in path), 6), path=list(path))
+        for path in paths
+    ]
+
+    def order(answer: Answer) -> tuple[object, ...]:
+        is_rival = not all(fact.preferred for fact in answer.path)
+        return is_rival, -answer.confidence, -answer.path[-1].sources, [fact.id for fact in answer.path]
+
+    return sorted(found, key=order)

@@ -1,0 +1,151 @@
+"""The tables of a knowledge base in a folder, read from its Parquet files."""
+
+import json
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
+from threading import Lock
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dist_kbp.errors import StoreError
+from dist_kbp.kb.sql import among, connect, literal, scan
+from dist_kbp.kb.store import MANIFEST, Store
+from dist_kbp.query.tables import Row, State, T
+from dist_kbp.schema.slots import Slots
+from dist_kbp.storage import Location, full_url
+
+if TYPE_CHECKING:
+    import duckdb
+
+_SORTED_BY = {
+    "facts": "subject_id",
+    "evidence": "subject_id",
+    "entities": "id",
+    "mentions": "entity_id",
+    "names": "key",
+}
+_FEW = 256  # For more values than this, one scan beats a look-up of each.
+_LAST = "\U0010ffff"
+
+
+class _SortedFile:
+    """A file sorted by one column, of which a look-up reads only the row groups that may hold a value."""
+
+    def __init__(self, store: Store, name: str, column: str) -> None:
+        path, self._column, self._lock = store.path(name), column, Lock()
+        self._file = pq.ParquetFile(pa.OSFile(path) if store.is_local else store.fs.open(path, "rb", cache_type="none"))
+        at, metadata = self._file.schema_arrow.get_field_index(column), self._file.metadata
+        ranges = (metadata.row_group(group).column(at).statistics for group in range(metadata.num_row_groups))
+        self._ranges = [(own.min, own.max) if own and own.has_min_max else ("", _LAST) for own in ranges]
+
+    def rows(self, values: list[str]) -> Iterator[Row]:
+        for group, (low, high) in enumerate(self._ranges):
+            if wanted := set(values[bisect_left(values, low) : bisect_right(values, high)]):
+                with self._lock:
+                    rows = self._file.read_row_group(group, use_threads=False)
+                start = None
+                for at, key in enumerate([*rows[self._column].to_pylist(), None]):
+                    if key in wanted:
+                        start = at if start is None else start
+                    elif start is not None:
+                        yield from rows.slice(start, at - start).to_pylist()
+                        start = None
+
+
+class FolderState:
+    def __init__(self, store: Store) -> None:
+        self._store, self.manifest = store, store.manifest()
+        self.slots = Slots(self.manifest.slots)
+        self._open: dict[str, _SortedFile] = {}
+
+    @cached_property
+    def _sql(self) -> "duckdb.DuckDBPyConnection":
+        return connect(self._store)
+
+    def files(self, table: str) -> list[str]:
+        return [full_url(self._store.fs, self._store.path(n), self._store.url) for n in self.manifest.tables[table]]
+
+    def rows(self, table: str, column: str, values: Collection[str], slot: str | None = None) -> list[Row]:
+        if _SORTED_BY.get(table) != column or len(values) > _FEW:
+            own = f" AND slot = {literal(slot)}" if slot else ""
+            return list(self._select(table, f"WHERE {among(column, values)}{own}")) if values else []
+        files, wanted = self.manifest.tables[table], sorted(set(values))
+        if table != "names":  # An entity's rows are in the partition that its id begins in.
+            files = [files[part] for part in sorted({int(value[:8], 16) * len(files) >> 32 for value in wanted})]
+        for name in files:
+            if name not in self._open:
+                self._open[name] = _SortedFile(self._store, name, column)
+        return [row for name in files for row in self._open[name].rows(wanted) if not slot or row["slot"] == slot]
+
+    def names_with(self, words: Sequence[tuple[str, int]]) -> list[Row]:
+        initials = (f"contains(' ' || key, {literal(' ' + (word[0] if edits else word))})" for word, edits in words)
+        alike = (
+            f"""list_bool_or([
+                starts_with(own, {literal(word)}) OR (own[1] = {literal(word[0])}
+                AND abs(length(own) - {len(word)}) <= {edits}
+                AND damerau_levenshtein(own, {literal(word)}) <= {edits * (1 if word.isascii() else 4)})
+                FOR own IN string_split(key, ' ')
+            ])"""
+            for word, edits in words
+        )
+        return list(self._select("names", f"WHERE if({' AND '.join(initials)}, {' AND '.join(alike)}, false)"))
+
+    def evidence_with(self, words: Sequence[str]) -> Iterator[Row]:
+        # Only the caller's own folding is exact, so any sentence that is not plain ASCII has its accents allowed for.
+        plain = " AND ".join(f"contains(folded, {literal(word)})" for word in words)
+        folded = "replace(replace(lower(sentence), '''', ''), '.', '')"
+        loose = " AND ".join(f"contains(strip_accents(replace(folded, '’', '')), {literal(w)})" for w in words)
+        special = "regexp_matches(folded, '[øłđıæœß]')"
+        wanted = f"if(strlen(folded) = length(folded), {plain}, {special} OR {loose})".replace("folded", folded)
+        return self._select("evidence", f"WHERE {wanted} ORDER BY confidence DESC, doc_id, sentence_start")
+
+    def scan(self, table: str) -> Iterator[Row]:
+        for name in self.manifest.tables[table]:
+            with self._store.fs.open(self._store.path(name), "rb") as file:
+                for batch in pq.ParquetFile(file).iter_batches(512):
+                    yield from batch.to_pylist()
+
+    def _select(self, table: str, clauses: str) -> Iterator[Row]:
+        import duckdb
+
+        with self._sql.cursor() as cursor:
+            try:
+                cursor.execute(f"FROM {scan(self._store, self.manifest.tables[table])} {clauses}")
+                columns = [column[0] for column in cursor.description]
+                while batch := cursor.fetchmany(1024):
+                    yield from (dict(zip(columns, row, strict=True)) for row in batch)
+            except (duckdb.IOException, duckdb.InvalidInputException) as error:
+                raise OSError(str(error).splitlines()[0]) from error
+
+
+class FolderTables:
+    def __init__(self, location: Location) -> None:
+        self._store = Store(location)
+        self._version, self._state = self._latest(), FolderState(self._store)
+
+    def _latest(self) -> object:
+        self._store.fs.invalidate_cache()
+        try:
+            return json.dumps(self._store.fs.info(self._store.path(MANIFEST)), default=str)
+        except OSError:
+            return None
+
+    def state(self) -> FolderState:
+        if (version := self._latest()) != self._version:
+            self._version, self._state = version, FolderState(self._store)
+        return self._state
+
+    def read(self, use: Callable[[State], T]) -> T:
+        while True:
+            state = self.state()
+            try:
+                return use(state)
+            except (OSError, pa.ArrowInvalid) as error:
+                if getattr(error, "errno", None) not in (None, 2):  # As on writing an export to a full disk.
+                    raise
+                if self.state() is state:
+                    remedy = "To repair it, remove its folder `tables` and run `extract` again."
+                    raise StoreError(f"Cannot read {self._store.url}: {error}. {remedy}") from error

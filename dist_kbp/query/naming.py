@@ -1,0 +1,109 @@
+"""From what a user types to entities: by id, by any of their names, or by a name that is nearly right."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from dist_kbp.errors import UnknownNameError
+from dist_kbp.query.answers import Entity
+from dist_kbp.query.tables import State
+from dist_kbp.schema.names import GENERATIONS, LEGAL_SUFFIXES, core_words, name_key, name_words, surname
+
+_LONGEST_NAME, _MOST_WORDS = 1000, 12
+_VARIANT, _CLOSE = 0.85, 0.75
+_ID = re.compile("[0-9a-f]{16}")
+
+
+def is_id(text: str) -> bool:
+    return bool(_ID.fullmatch(text))
+
+
+def entities_by_id(state: State, ids: Collection[str]) -> dict[str, Entity]:
+    return {row["id"]: Entity(**row) for row in state.rows("entities", "id", ids)}
+
+
+def find_all(state: State, names: Collection[str]) -> dict[str, list[Entity]]:
+    """For each name or id, its bearers, the best known first. A short form counts only where nobody has it in full."""
+    keys = {name: {name_key(cut := name[:_LONGEST_NAME]), " ".join(core_words(cut))} - {""} for name in names}
+    bearers = defaultdict(list)
+    for row in state.rows("names", "key", {key for own in keys.values() for key in own}):
+        bearers[row["key"]].append((row["rank"], row["entity_id"]))
+    ids: dict[str, set[str]] = {}
+    for name, own in keys.items():
+        found = [bearer for key in own for bearer in bearers[key]]
+        ids[name] = {name} if is_id(name) else {entity for rank, entity in found if rank == min(found)[0]}
+    entities = entities_by_id(state, {entity for own in ids.values() for entity in own})
+
+    if retired := {entity for own in ids.values() for entity in own} - entities.keys():
+        heirs: defaultdict[str, set[str]] = defaultdict(set)
+        for column in ("id", "name_id"):
+            for row in state.rows("mentions", column, retired):
+                heirs[row[column]].add(row["entity_id"])
+        ids = {name: heirs[min(own)] if own & retired else own for name, own in ids.items()}
+        entities |= entities_by_id(state, {entity for own in heirs.values() for entity in own})
+    return {
+        name: sorted(map(entities.__getitem__, own), key=lambda e: (-e.documents, e.id)) for name, own in ids.items()
+    }
+
+
+def find(state: State, name: str) -> list[Entity]:
+    if found := find_all(state, [name])[name]:
+        return found
+    near = dict.fromkeys(entity.name for entity, _ in alike(state, name, 3) or close(state, name, 3))
+    hint = f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
+    raise UnknownNameError(f"No person or organisation is named {name[:100]!r}.{hint}")
+
+
+def _edits(word: str) -> int:
+    return (len(word) > 2) + (len(word) > 5)
+
+
+def _likeness(asked: Sequence[str], key: str) -> float:
+    """From 0 to 1. Each word asked must begin one of the name's, or be a slip or two from one."""
+    from rapidfuzz.distance import OSA
+
+    words, total = key.split(), 0.0
+    for word in asked:
+        slips = [(OSA.distance(word, own), own) for own in words if own[0] == word[0]]
+        scores = [1 - edits / max(len(word), len(own)) for edits, own in slips if edits <= _edits(word)]
+        scores += [0.5 + len(word) / len(own) / 2 for own in words if own.startswith(word)]
+        if not scores:
+            return 0
+        total += max(scores)
+    return round(total / len(asked) * (0.8 + 0.2 * min(len(asked), len(words)) / max(len(asked), len(words))), 3)
+
+
+def alike(state: State, text: str, limit: int) -> list[tuple[Entity, float]]:
+    """The entities with a name that has all these words, or nearly, each with its likeness."""
+    asked = core_words(text[:_LONGEST_NAME])
+    rows = state.names_with([(word, _edits(word)) for word in asked]) if 0 < len(asked) <= _MOST_WORDS else []
+    return _best(state, ((r["entity_id"], _likeness(asked, r["key"]) * (0.9 if r["rank"] else 1)) for r in rows), limit)
+
+
+def close(state: State, name: str, limit: int) -> list[tuple[Entity, float]]:
+    """The entities with a full name that may be this one: misspelt, turned about, or with other given names' forms."""
+    from dist_kbp.annotate.variants import same_person
+
+    family, comma, given = name[:_LONGEST_NAME].partition(",")
+    is_turned = comma and not GENERATIONS.union(LEGAL_SUFFIXES).issuperset(name_words(given))
+    asked = core_words(f"{given} {family}" if is_turned else name[:_LONGEST_NAME])
+    if not 0 < len(asked) <= _MOST_WORDS:
+        return []
+
+    def likeness(key: str) -> float:
+        words = tuple(key.split())
+        is_variant = min(len(words), len(asked)) > 1 and same_person(asked, words)
+        return min(max(min(_likeness(asked, key), _likeness(words, " ".join(asked))), _VARIANT * is_variant), 0.99)
+
+    rows = state.names_with([(surname(asked), _edits(surname(asked)))])
+    scores = ((row["entity_id"], likeness(row["key"])) for row in rows if not row["rank"])
+    return _best(state, (pair for pair in scores if pair[1] >= _CLOSE), limit)
+
+
+def _best(state: State, scored: Iterable[tuple[str, float]], limit: int) -> list[tuple[Entity, float]]:
+    """The closest first, then the best known."""
+    scores = dict(sorted(scored, key=lambda pair: pair[1]))
+    least = max(min(sorted(scores.values(), reverse=True)[:limit], default=0), 0.001)
+    entities = entities_by_id(state, [entity for entity, score in scores.items() if score >= least])
+    ranked = sorted(entities.values(), key=lambda entity: (-scores[entity.id], -entity.documents, entity.id))
+    return [(entity, round(scores[entity.id], 3)) for entity in ranked[:limit]]

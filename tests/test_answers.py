@@ -1,0 +1,121 @@
+"""The query layer, on every store."""
+
+import csv
+import io
+
+import pytest
+
+import dist_kbp
+from dist_kbp.cli import main
+from tests.statements import Doc, Says, docs, write_kb
+
+ONA, TAM, KIT = "Ona Brel", "Tam Ruiz", "Kit Amsel"
+STAFF = 30
+CORPUS = docs(
+    Doc(
+        "wedding",
+        [Says(ONA, "per:spouse", TAM, 0.8, sentence="Ona Brel wed Tam Ruiz at the café's door.")],
+        "2020-05-01",
+    ),
+    [(TAM, "per:title", "pilot"), (TAM, "per:employee_of", "Orrow Rail"), (TAM, "per:date_of_birth", "1970-05-02")],
+    [(TAM, "per:title", "judge"), (TAM, "per:date_of_birth", "1911-01-09")],
+    [(TAM, "per:spouse", ONA), (TAM, "per:date_of_birth", "1970-05-02")],
+    [(KIT, "per:employee_of", "Orrow Rail"), (KIT, "per:city_of_birth", "Reno")],
+    [("Robert J. Vance", "per:charges", "fraud"), ("Robert J. Vance", "per:stateorprovince_of_birth", "Nevada")],
+    [(f"Ida Staff{chr(97 + n // 26)}{chr(97 + n % 26)}", "per:employee_of", "Varro Labs") for n in range(STAFF)],
+)
+
+
+@pytest.fixture(scope="module")
+def location(tmp_path_factory):
+    return write_kb(CORPUS, location=tmp_path_factory.mktemp("answers"), partitions=2)
+
+
+@pytest.fixture(scope="module")
+def kb(location):
+    return dist_kbp.KnowledgeBase(location)
+
+
+def fillers(answers):
+    return sorted(answer.filler for answer in answers)
+
+
+def test_a_second_hop_follows_the_entity_and_not_its_namesake(kb):
+    [answer] = kb.query(ONA, "per:spouse", "per:title")
+    assert (answer.filler, len(kb.find(TAM))) == ("pilot", 2)
+    assert answer.confidence == pytest.approx(answer.path[0].confidence * 0.9)
+    assert [len(fact.evidence) for fact in answer.path] == [2, 1]
+
+
+def test_inverse_slots_take_an_entity_a_place_or_any_value(kb):
+    assert fillers(kb.inverse("orrow rail, inc.", "per:employee_of")) == [KIT, TAM]
+    assert len(kb.inverse("Varro Labs")) == STAFF
+    assert fillers(kb.inverse("RENO", "per:city_of_birth")) == [KIT]
+    assert fillers(kb.inverse("Nev.")) == ["Robert J. Vance"]
+    assert fillers(kb.inverse("1970-05-02")) == fillers(kb.inverse("Pilot", "per:title")) == [TAM]
+    assert kb.inverse("Reno, France") == kb.inverse("Reno", "per:city_of_death") == []
+
+
+def test_search_allows_for_slips_and_shows_what_tells_namesakes_apart(kb):
+    for typed in ("Tam Riuz", "ruiz tam", "tam ru", "RÜIZ"):
+        assert [match.facts["per:title"] for match in kb.search(typed)] == ["pilot", "judge"]
+    assert len(kb.search("Ida Staff", limit=7)) == 7 and kb.search("Zed") == kb.search("*") == []
+
+
+def test_the_shortest_chain_runs_along_facts_in_either_direction(kb):
+    [chain] = kb.chains(ONA, KIT)
+    assert [(fact.subject, fact.filler) for fact in chain.path] == [
+        (ONA, TAM),
+        (TAM, "Orrow Rail"),
+        (KIT, "Orrow Rail"),
+    ]
+    assert chain.filler == KIT
+    assert kb.chains(ONA, KIT, longest=2) == kb.chains(ONA, "Varro Labs") == kb.chains(ONA, KIT, since="2020") == []
+
+
+def test_evidence_is_found_by_whole_words_in_any_case_and_accents(kb):
+    answers = kb.search_evidence("CAFE wed")
+    assert fillers(answers) == [ONA, TAM] and [e.doc_id for e in answers[0].path[0].evidence] == ["wedding"]
+    assert kb.search_evidence("caf") == kb.search_evidence("wed pilot") == kb.search_evidence("wed", since="2021") == []
+    assert len(kb.search_evidence("varro", limit=4)) == 4
+
+
+def test_a_list_is_screened_as_people_write_names(location, tmp_path, capsys):
+    (names := tmp_path / "list.csv").write_text(
+        'Clients\n\nid;Name\n1;tam ruiz\n2;"Vance, Bob"\n3;Kit Amsell\n;\n4;=Dov Aranki\n5;Ida Brel\n',
+        encoding="utf-8-sig",
+    )
+    assert main(["screen", location, str(names)]) == 0
+    rows = list(csv.DictReader(io.StringIO(capsys.readouterr().out)))
+    assert [(row["name"], row["match"], row["entity"]) for row in rows] == [
+        ("tam ruiz", "exact", TAM),
+        ("tam ruiz", "exact", TAM),
+        ("Vance, Bob", "close", "Robert J. Vance"),
+        ("Kit Amsell", "close", KIT),
+        ("'=Dov Aranki", "none", ""),
+        ("Ida Brel", "none", ""),
+    ]
+    assert "per:charges: fraud" in rows[2]["facts"]
+    assert main(["screen", location, str(names), "--column", "client"]) == 1
+
+
+@pytest.mark.parametrize(
+    "text", ['"', "Ona* OR Tam?", "name:(a b) ~2 /x/", "\\", "x' OR '1'='1", "\udcff", "a " * 50_000]
+)
+def test_query_syntax_is_only_text(kb, text):
+    assert kb.inverse(text) == kb.search_evidence(text + " zz") == kb.search(text + " zz") == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "shown"),
+    [
+        (["query", "Orrow Rail", "per:employee_of", "--inverse"], "Kit Amsel > per:employee_of > Orrow Rail"),
+        (["query", TAM, "per:title"], "Tam Ruiz <"),
+        (["chain", ONA, KIT], "Tam Ruiz > per:employee_of > Orrow Rail"),
+        (["search", "amsle"], "per:city_of_birth Reno"),
+        (["search", "door", "--evidence", "--until", "2020"], "[wedding, 2020-05-01]"),
+        (["explain", KIT], "Kit Amsel [doc-4]: the same name"),
+    ],
+)
+def test_each_command_prints_its_answer(location, capsys, arguments, shown):
+    assert main([arguments[0], location, *arguments[1:]]) == 0 and shown in capsys.readouterr().out
