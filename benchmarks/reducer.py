@@ -58,7 +58,7 @@ WITH kinds(k, slot, subject_referent, filler_referent, filler_type) AS (VALUES
     FROM kinds JOIN referents AS s ON s.start = subject_referent
     LEFT JOIN referents AS f ON f.record = s.record AND f.start = filler_referent
 )
-SELECT *, lower(filler) AS filler_key, false AS former, sentence_start + again AS subject_start,
+SELECT *, lower(filler) AS filler_key, false AS former, (hash(sentence) >> 1)::BIGINT AS wording, sentence_start + again AS subject_start,
     sentence_start + length(subject) AS subject_end, sentence_start + length(sentence) - 1 AS filler_end,
     filler_end - length(filler) AS filler_start
 FROM said, range({repeats}) AS r(again) ORDER BY record, k;

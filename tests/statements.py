@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 import dist_kbp
-from dist_kbp.annotate.sketch import sketch
+from dist_kbp.annotate.sketch import sketch, wording
 from dist_kbp.ids import digest
 from dist_kbp.kb.parquet import table_writer
 from dist_kbp.kb.reducer import reduce
@@ -87,7 +87,7 @@ def shard_rows(documents):
                 | {"subject_start": at["subject"], "subject_end": at["subject"] + len(subject)}
                 | {"filler_start": at["filler"], "filler_end": at["filler"] + len(filler)}
                 | {"filler": filler, "filler_key": key, "filler_type": kind}
-                | {"sentence": sentence, "sentence_start": len(text)}
+                | {"sentence": sentence, "sentence_start": len(text), "wording": wording(sentence)}
                 | {"subject_referent": starts[says.subject], "filler_referent": starts.get(filler)}
             )
             text += sentence + " "

@@ -1,5 +1,6 @@
-"""A small signature of a text, by which copies and near-copies of a story are recognised."""
+"""Small signatures by which copies and near-copies of a story or a sentence are recognised."""
 
+import hashlib
 import re
 import zlib
 
@@ -24,3 +25,9 @@ def sketch(text: str) -> list[int]:
     blocks = (runs[start : start + _BLOCK] for start in range(0, len(runs), _BLOCK))
     least = np.min([np.outer(_PERMUTATIONS, block).min(axis=1) for block in blocks], axis=0)
     return list(((least[::2] * _MIX + least[1::2]) >> np.uint64(1)).tolist())
+
+
+def wording(sentence: str) -> int:
+    """A hash of a sentence's words, whatever its case, spacing and punctuation."""
+    plain = " ".join(_WORD.findall(sentence.casefold())).encode()
+    return int.from_bytes(hashlib.blake2b(plain, digest_size=8).digest(), signed=True)

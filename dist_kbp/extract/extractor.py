@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from dist_kbp.annotate.sentences import Span, split_sentences
-from dist_kbp.annotate.sketch import sketch
+from dist_kbp.annotate.sketch import sketch, wording
 from dist_kbp.corpus.documents import Document
 from dist_kbp.extract.arguments import Arguments
 from dist_kbp.extract.referents import Referent, resolve
@@ -71,10 +71,13 @@ class Extractor:
             if confidence >= FLOOR and (slot := self._slots.for_types(output, subject.type, filler.type)):
                 found.append((prediction.sentence_of[one], confidence, slot.name, former > 0.5, subject, filler))
         rows: dict[tuple[int, str, Span, Span], Row] = {}
+        wordings: dict[int, int] = {}
         for sentence, confidence, name, is_former, subject, filler in sorted(found, key=lambda f: (f[0], -f[1])):
             start, end = prediction.sentences[sentence]
             if _QUESTION.search(document.text, max(start, end - 6), end):
                 continue
+            if sentence not in wordings:
+                wordings[sentence] = wording(document.text[start:end])
             for subject_span, filler_span in product(subject.spans, filler.spans):
                 key, inverse = (sentence, name, subject_span, filler_span), self._slots[name].inverse
                 if key not in rows and (sentence, inverse, filler_span, subject_span) not in rows:
@@ -90,6 +93,7 @@ class Extractor:
                         "former": is_former,
                         "sentence": document.text[start:end],
                         "sentence_start": start,
+                        "wording": wordings[sentence],
                         "filler_type": filler.type,
                         "filler_key": filler.key,
                         "region": filler.region,

@@ -19,7 +19,7 @@ from dist_kbp.schema import definitions
 from dist_kbp.schema.slots import Slots
 from dist_kbp.schema.tables import SHARD_TABLES
 
-_PARTITION_BYTES = 24 << 20  # Of the shards' compressed referents and statements: about half a million statements.
+_PARTITION_BYTES = 12 << 20  # Of the shards' compressed referents and statements: some 300,000 statements.
 _GATHERED = ("entities", "facts", "evidence", "names", "mentions")
 
 Runner = Callable[[Sequence[Step]], Iterable[tuple[str, Receipt]]]

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from dist_kbp.annotate.sketch import wording
 from dist_kbp.ids import digest
 from dist_kbp.kb.corrections import Correction
 from dist_kbp.kb.sql import among
@@ -15,7 +16,9 @@ from dist_kbp.schema.slots import Slots
 from dist_kbp.schema.tables import table_schema
 
 Reference = dict[str, Any]
-_CONFIRMED = pa.schema([*table_schema("evidence"), ("filler_name", pa.string()), ("record", pa.int64())])
+_CONFIRMED = pa.schema(
+    [*table_schema("evidence"), ("filler_name", pa.string()), ("record", pa.int64()), ("wording", pa.int64())]
+)
 _CONFIRMED = pa.schema(f for f in _CONFIRMED if f.name not in ("fact_id", "verdict", "independent"))
 
 
@@ -153,4 +156,4 @@ def _quoted(work: Workspace, rows: list[dict[str, Any]]) -> Iterator[dict[str, A
     for row in rows:
         text, date, record = documents.get(row["doc_id"], ("", None, None))
         if digest(sentence := text[row["sentence_start"] : row["sentence_end"]]) == row["sentence_digest"]:
-            yield row | {"sentence": sentence, "date": date, "record": record}
+            yield row | {"sentence": sentence, "date": date, "record": record, "wording": wording(sentence)}

@@ -17,6 +17,8 @@ from dist_kbp.kb.store import Store, step_file, step_marker
 _MEMORY = "900MB"
 _SMALLEST_ROW_GROUP, _ROW_GROUP, _DOCUMENT_ROW_GROUP = 2048, 2048, 512
 
+_EXCHANGE = {"compression": "zstd", "use_dictionary": False, "write_statistics": ["part"]}
+
 Receipt = dict[str, Any]
 """For each table that a step wrote: a final table's rows, or a checksum for each partition that it sends rows to."""
 
@@ -90,7 +92,7 @@ class Workspace:
         batches = self.sql.sql("FROM sent" + " ORDER BY part" * (len(sums) > 1)).to_arrow_reader(size)
         with (
             self._store.writing(step_file(self._step.id, table)) as file,
-            pq.ParquetWriter(file, batches.schema, compression="zstd", write_statistics=["part"]) as writer,
+            pq.ParquetWriter(file, batches.schema, **_EXCHANGE) as writer,
         ):
             for batch in batches:
                 writer.write(batch)

@@ -28,7 +28,7 @@ GROUP BY ALL;
 
 CREATE TABLE supporting AS
 SELECT row, subject_id, slot, record, doc_id, date, confidence, former, verdict, filler_id, filler_type, filler_name,
-    region, place_id, hash(sentence) AS wording,
+    region, place_id, wording,
     if(fits = 1, exact, value) AS value, coalesce(fits != 1, true) AS is_exact, coalesce(fits > 1, false) AS is_vague,
     digest([subject_id, slot, if(fits = 1, exact, value)]) AS fact_id
 FROM standing LEFT JOIN refined USING (subject_id, slot, value);
@@ -49,14 +49,15 @@ CREATE TABLE echoes AS
 WITH several AS (
     FROM sources WHERE fact_id IN (SELECT fact_id FROM sources WHERE rank = 2)
 ), marks AS (
-    SELECT fact_id, record, rank, unnest(sketch)::HUGEINT AS mark FROM several
-    UNION ALL
-    SELECT fact_id, record, rank, hash(regexp_replace(lower(sentence), '[^\pL\pN]+', '', 'g'))
-    FROM (SELECT fact_id, record, row FROM supporting) JOIN several USING (fact_id, record)
-    JOIN (SELECT row, sentence FROM judged) USING (row)
+    SELECT fact_id, record, rank, unnest(sketch) AS mark FROM several
+    UNION ALL SELECT DISTINCT fact_id, record, rank, wording FROM supporting JOIN several USING (fact_id, record)
 )
 SELECT DISTINCT fact_id, record FROM marks
-JOIN (SELECT fact_id, mark, min(rank) AS first FROM marks GROUP BY ALL HAVING count(*) > 1) USING (fact_id, mark)
+JOIN (
+    SELECT fact_id, mark, min(rank) AS first FROM marks
+    WHERE hash(fact_id, mark) IN (SELECT hash(fact_id, mark) AS pair FROM marks GROUP BY pair HAVING count(*) > 1)
+    GROUP BY ALL
+) USING (fact_id, mark)
 WHERE rank > first;
 
 -- The model's errors repeat, so further sources at most square the doubt that the best one leaves.
@@ -129,4 +130,4 @@ SELECT judged.*, s.fact_id, s.fact_id IS NOT NULL AND echoes.fact_id IS NULL AS 
 FROM judged
 LEFT JOIN (SELECT row, fact_id FROM supporting SEMI JOIN collated USING (fact_id)) AS s USING (row)
 LEFT JOIN echoes ON echoes.fact_id = s.fact_id AND echoes.record = judged.record
-ORDER BY coalesce(subject_id, digest([doc_id])), slot, doc_id, subject_start, filler_start, sentence_start;
+ORDER BY if(subject_id IS NULL, digest([doc_id]), subject_id), slot, doc_id, subject_start, filler_start, sentence_start;
