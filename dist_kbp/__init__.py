@@ -7,6 +7,7 @@ from dist_kbp.errors import InputError, KbpError, ModelError, StoreError, Unknow
 
 if TYPE_CHECKING:
     from dist_kbp.pipeline.job import Summary, build
+    from dist_kbp.pipeline.status import Status, status
     from dist_kbp.query.answers import Answer, Entity, Evidence, Fact
     from dist_kbp.query.knowledge_base import KnowledgeBase
 
@@ -19,16 +20,19 @@ __all__ = [
     "KbpError",
     "KnowledgeBase",
     "ModelError",
+    "Status",
     "StoreError",
     "Summary",
     "UnknownNameError",
     "UnknownSlotError",
     "build",
+    "status",
 ]
 
 # Imported on first use, so that a query loads no model and `--help` loads nothing.
 _HOMES = {
     **dict.fromkeys(("Summary", "build"), "pipeline.job"),
+    **dict.fromkeys(("Status", "status"), "pipeline.status"),
     **dict.fromkeys(("Answer", "Entity", "Evidence", "Fact"), "query.answers"),
     "KnowledgeBase": "query.knowledge_base",
 }

@@ -2,6 +2,8 @@
 
 import json
 import random
+import tempfile
+from functools import cache
 from pathlib import Path
 
 import dist_kbp
@@ -42,3 +44,17 @@ def read(*inputs, size=1 << 20, **options):
 def contents(location):
     kb = dist_kbp.KnowledgeBase(location)
     return {table: kb.table(table).to_pylist() for table in PUBLIC_TABLES}
+
+
+def findings(location):
+    tables = contents(location)
+    return {table: tables[table] for table in ("entities", "facts", "evidence")}
+
+
+@cache
+def unbroken(count):
+    """What one process, with nothing going wrong, finds in so many stories."""
+    with tempfile.TemporaryDirectory() as scratch:
+        summary = dist_kbp.build(write_jsonl(Path(scratch, "news.jsonl"), stories(count)), Path(scratch, "kb"))
+        assert summary.shards == 1 and summary.facts
+        return findings(Path(scratch, "kb"))

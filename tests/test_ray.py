@@ -2,21 +2,28 @@
 
 import os
 import shutil
-import time
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 import pytest
 import ray
+from ray.util.placement_group import placement_group, remove_placement_group
 
 import dist_kbp
 from dist_kbp.models.config import DEFAULT_MODEL, WEIGHTS_FILE
-from dist_kbp.pipeline.actors import plan_pool
-from dist_kbp.pipeline.cluster import restore_home
-from tests.corpora import contents, stories, write_jsonl
+from dist_kbp.pipeline import pool
+from dist_kbp.pipeline.cluster import connected, environment, restore_home
+from tests.corpora import contents, findings, stories, unbroken, write_jsonl
+from tests.faults import POISON, poisoned, wait_for
 
-pytestmark = pytest.mark.usefixtures("local_ray")
+
+@pytest.fixture(scope="module", autouse=True)
+def poisoned_ray(tmp_path_factory):
+    """One private Ray for these tests; `build` uses the one that is running."""
+    with environment(poisoned(tmp_path_factory.mktemp("site"))), connected():
+        yield
 
 
 @pytest.fixture
@@ -40,9 +47,26 @@ def test_a_workers_error_reaches_the_user_as_it_is(tmp_path, corpus):
         dist_kbp.build(corpus, tmp_path / "kb", model=model)
 
 
-def test_more_workers_than_cores_is_an_error_and_no_hang(tmp_path, corpus):
-    with pytest.raises(dist_kbp.InputError, match="Lower --workers"):
-        dist_kbp.build(corpus, tmp_path / "kb", workers=os.cpu_count() + 1)
+@pytest.mark.parametrize(
+    ("options", "remedy"),
+    [({"workers": os.cpu_count() + 1}, "Lower --workers"), ({"gpus_per_worker": 0.5}, "Leave out --gpus-per-worker")],
+)
+def test_impossible_resources_are_an_error_and_no_hang(tmp_path, corpus, options, remedy):
+    if "gpus_per_worker" in options and ray.cluster_resources().get("GPU"):
+        pytest.skip("this machine has a GPU")
+    with pytest.raises(dist_kbp.InputError, match=remedy):
+        dist_kbp.build(corpus, tmp_path / "kb", **options)
+
+
+def test_cores_that_other_work_holds_are_an_error_and_no_hang(tmp_path, corpus, monkeypatch):
+    monkeypatch.setattr(pool, "BUSY_SECONDS", 1)
+    other_work = placement_group([{"CPU": ray.cluster_resources()["CPU"]}])
+    try:
+        assert other_work.wait(120)
+        with pytest.raises(dist_kbp.InputError, match="Other work holds all"):
+            dist_kbp.build(corpus, tmp_path / "kb")
+    finally:
+        remove_placement_group(other_work)
 
 
 def test_the_driver_and_the_workers_see_the_users_own_home():
@@ -56,19 +80,11 @@ def test_the_driver_and_the_workers_see_the_users_own_home():
     assert private != restored == Path.home()
 
 
-def test_actors_share_the_gpus_and_all_fit_on_them():
-    assert plan_pool(None, 100, cpus=16, gpus=0) == (16, 0)
-    assert plan_pool(None, 3, cpus=16, gpus=0) == (3, 0)
-    assert plan_pool(None, 100, cpus=16, gpus=1) == (8, 0.12)
-    assert plan_pool(5, 100, cpus=16, gpus=2) == (5, 0.33)
-
-
 def test_an_actor_killed_in_the_middle_changes_no_fact(tmp_path):
     corpus = write_jsonl(tmp_path / "news.jsonl", stories(240, padding=5_000))
-    with ThreadPoolExecutor() as pool:
-        running = pool.submit(dist_kbp.build, corpus, tmp_path / "kb")
-        while not (running.done() or list(tmp_path.glob("kb/shards/*/done.json"))):
-            time.sleep(0.02)
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(dist_kbp.build, corpus, tmp_path / "kb")
+        wait_for(lambda: running.done() or list(tmp_path.glob("kb/shards/*/done.json")))
         actors = [
             p
             for p in psutil.Process().children(True)
@@ -77,5 +93,36 @@ def test_an_actor_killed_in_the_middle_changes_no_fact(tmp_path):
         assert len(list(tmp_path.glob("kb/shards/*/done.json"))) < 8
         actors[0].kill()
         running.result()
-    dist_kbp.build(write_jsonl(tmp_path / "small.jsonl", stories(240)), tmp_path / "unbroken")
-    assert contents(tmp_path / "kb")["evidence"] == contents(tmp_path / "unbroken")["evidence"]
+    assert findings(tmp_path / "kb") == unbroken(240)
+
+
+def test_a_document_that_kills_its_worker_is_rejected_once_and_its_neighbours_are_kept(tmp_path):
+    records = list(stories(40, padding=15_000))
+    corpus = write_jsonl(tmp_path / "news.jsonl", [*records[:20], POISON, *records[20:]])
+    dist_kbp.build(corpus, tmp_path / "kb")
+    rejects = contents(tmp_path / "kb")["rejects"]
+    assert [(row["doc_id"], row["line"], row["reason"]) for row in rejects] == [("poison", 21, "crashed")]
+    assert findings(tmp_path / "kb") == unbroken(40)
+    again = dist_kbp.build(corpus, tmp_path / "kb")
+    assert again.reused_shards == again.shards
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", disk], capture_output=True).returncode:
+        pytest.skip("needs the right to mount a file system")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_a_full_disk_stops_the_run_and_keeps_the_old_state_and_the_finished_shards(tmp_path, corpus, small_disk):
+    kb, ballast = small_disk / "kb", small_disk / "ballast"
+    dist_kbp.build(write_jsonl(tmp_path / "old.jsonl", stories(3)), kb)
+    ballast.write_bytes(bytes(shutil.disk_usage(small_disk).free - 100_000))
+    with pytest.raises(dist_kbp.StoreError, match="No space left.*Make room"):
+        dist_kbp.build(corpus, kb, workers=1, replace=True)
+    assert findings(kb) == unbroken(3) and dist_kbp.status(kb).state in ("failed", "killed")
+    ballast.unlink()
+    summary = dist_kbp.build(corpus, kb, replace=True)
+    assert 0 < summary.reused_shards < summary.shards and findings(kb) == unbroken(40)

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from dist_kbp.cli import building, modelling, querying
+from dist_kbp.cli import building, modelling, querying, status, submitting
 from dist_kbp.cli.display import printable
 from dist_kbp.errors import KbpError
 
@@ -15,7 +15,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="dist-kbp", description="Turn a document collection into a knowledge base.")
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in (building, querying, modelling):
+    for module in (building, status, submitting, querying, modelling):
         module.register(commands)
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -29,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.print_help()
         return 2
     try:
-        options.run(options)
+        code = options.run(options)
         sys.stdout.flush()
     except KbpError as error:
         print(f"dist-kbp: {printable(str(error))}", file=sys.stderr)
@@ -43,4 +43,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         print(f"dist-kbp: {printable(str(error))}", file=sys.stderr)
         return 1
-    return 0
+    return code or 0

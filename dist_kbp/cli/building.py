@@ -18,6 +18,7 @@ def register(commands: Commands) -> None:
     add("inputs", nargs="+", metavar="INPUT", help="a file of documents, a folder or a pattern, at a path or URL")
     add("--out", required=True, metavar="KB", help="the knowledge base's folder, at a path or URL")
     add("--workers", type=int, metavar="N", help="the number of actors (default: one a core)")
+    add("--gpus-per-worker", type=float, metavar="SHARE", help="such as 0.25, or 0 (default: share any GPUs there are)")
     add("--annotator", choices=["builtin"], default="builtin", help="what finds sentences and names")
     add("--model", metavar="FOLDER", help="a model that `train` wrote (default: the shipped one)")
     add("--address", metavar="RAY", help="a running Ray cluster (default: a private one on this machine)")
@@ -37,6 +38,7 @@ def register(commands: Commands) -> None:
 def _extract(options: Namespace) -> None:
     names = (
         "workers",
+        "gpus_per_worker",
         "model",
         "address",
         "threshold",

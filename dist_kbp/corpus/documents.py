@@ -75,7 +75,11 @@ class Document:
 
     @property
     def record(self) -> int:
-        return int(digest(self.file, self.line), 16) >> 1
+        return record_number(self.file, self.line)
+
+
+def record_number(file: str, line: int | None) -> int:
+    return int(digest(file, line), 16) >> 1
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,6 +5,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from glob import has_magic
 from itertools import islice
 from typing import Any
@@ -16,7 +17,7 @@ from dist_kbp.corpus.parts import Part
 from dist_kbp.corpus.readers import WHOLE_FILE_READERS, compression_of, read_part, read_records, reader_for
 from dist_kbp.errors import InputError
 from dist_kbp.ids import digest
-from dist_kbp.storage import Location, full_url, locate
+from dist_kbp.storage import Location, full_url, locate, retried
 
 _EXPANSION = 3
 _FILES_CHECKED, _RECORDS_CHECKED = 20, 100
@@ -31,12 +32,13 @@ def list_files(inputs: Mapping[str, Fields], leave_out: str | None = None) -> li
     files: dict[str, Part] = {}
     for location, fields in inputs.items():
         fs, path = locate(location)
+        fs.invalidate_cache()
         try:
-            if fs.exists(path) or not has_magic(path):
-                roots, base = {path: fs.info(path)}, posixpath.dirname(path)
+            if not has_magic(path) or fs.exists(path):
+                roots, base = {path: retried(partial(fs.info, path))}, posixpath.dirname(path)
             else:
                 base = posixpath.dirname(path[: min(path.find(c) for c in "*?[" if c in path)])
-                roots, base = fs.glob(path, detail=True), posixpath.dirname(base)
+                roots, base = retried(partial(fs.glob, path, detail=True)), posixpath.dirname(base)
             found: dict[str, Any] = {}
             for root, info in roots.items():
                 inside = _walk(fs, root) if info["type"] == "directory" else {root: info}
@@ -69,7 +71,7 @@ def _walk(fs: Any, folder: str, above: tuple[str, ...] = ()) -> dict[str, Any]:
     real = os.path.realpath(folder) if isinstance(fs, LocalFileSystem) else folder
     if real in above:
         return files
-    for info in fs.ls(folder, detail=True):
+    for info in retried(lambda: fs.ls(folder, detail=True)):
         name = info["name"].rstrip("/")
         if name == folder or posixpath.basename(name).startswith("."):
             continue

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import IO, Any, NamedTuple
 
 from dist_kbp.corpus.documents import LONGEST_DOCUMENT, Fields
+from dist_kbp.ids import digest
 
 LONGEST_RECORD = 6 * LONGEST_DOCUMENT  # A character may be a six-byte escape.
 
@@ -25,6 +27,11 @@ class Part:
     """In JSONL, `start` and `end` count bytes after decompression; in other formats, records."""
     first_line: int = 1
 
+    @cached_property
+    def key(self) -> str:
+        """A fingerprint of what it holds and how that is read, wherever in the file it lies."""
+        return digest(self.url, self.name, self.version, repr(self.fields))
+
 
 class Problem(NamedTuple):
     """Why a record cannot be read."""
@@ -40,7 +47,8 @@ class Page(NamedTuple):
     id: str
 
 
-Records = Iterator[tuple[int | None, Mapping[str, Any] | Page | Problem]]
+Record = Mapping[str, Any] | Page | Problem
+Records = Iterator[tuple[int | None, Record]]
 """Each record with its line or, in a format that has no lines, its number. None is the whole file."""
 Reader = Callable[[IO[bytes], Part], Records]
 

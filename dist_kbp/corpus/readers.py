@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import IO
 
+from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
 from dist_kbp.corpus.documents import Document, Reject, to_document, valid_text
@@ -15,8 +16,8 @@ from dist_kbp.corpus.formats.plain import read_json, read_jsonl, read_text
 from dist_kbp.corpus.formats.tables import read_csv, read_parquet
 from dist_kbp.corpus.formats.tac import read_tac
 from dist_kbp.corpus.formats.web import article, read_html, read_warc
-from dist_kbp.corpus.parts import Page, Part, Problem, Reader, Records
-from dist_kbp.storage import locate
+from dist_kbp.corpus.parts import Page, Part, Problem, Reader, Record, Records
+from dist_kbp.storage import locate, open_file
 
 READERS: dict[str, Reader] = {
     **dict.fromkeys((".jsonl", ".ndjson"), read_jsonl),
@@ -53,7 +54,7 @@ def reader_for(url: str) -> Reader | None:
 @contextmanager
 def open_input(url: str) -> Iterator[IO[bytes]]:
     fs, path = locate(url)
-    with fs.open(path, "rb", compression=compression_of(url)) as file:
+    with open_file(fs, path) as raw, compr[compression_of(url)](raw, mode="rb") as file:
         yield file
 
 
@@ -84,15 +85,17 @@ def read_records(part: Part) -> Records:
         yield line + 1 if line else part.first_line if part.start else None, _problem(error)
 
 
-def read_part(part: Part) -> Iterator[Document | Reject]:
+def to_item(part: Part, line: int | None, record: Record) -> Document | Reject:
     url = valid_text(part.url)
-    for line, record in read_records(part):
-        if isinstance(record, Page):
-            try:
-                record = article(record)
-            except Exception as error:
-                record = _problem(error)
-        if isinstance(record, Problem):
-            yield Reject(file=url, line=line, reason=record.reason, detail=valid_text(record.detail))
-        else:
-            yield to_document(record, url, line, part.fields)
+    if isinstance(record, Page):
+        try:
+            record = article(record)
+        except Exception as error:
+            record = _problem(error)
+    if isinstance(record, Problem):
+        return Reject(file=url, line=line, reason=record.reason, detail=valid_text(record.detail))
+    return to_document(record, url, line, part.fields)
+
+
+def read_part(part: Part) -> Iterator[Document | Reject]:
+    return (to_item(part, line, record) for line, record in read_records(part))

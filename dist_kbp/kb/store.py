@@ -1,15 +1,16 @@
 """The folder of a knowledge base: shards, generations of reduced tables, and a manifest that is replaced last."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from dist_kbp.errors import StoreError
+from dist_kbp.kb.locking import locked
 from dist_kbp.storage import Folder
 
 FORMAT = 1
-MANIFEST, CLAIM, LOCK = "manifest.json", ".dist-kbp", ".lock"
+MANIFEST, CLAIM = "manifest.json", ".dist-kbp"
 SHARDS, GENERATIONS = "shards", "tables"
 
 
@@ -55,16 +56,11 @@ class Store(Folder):
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Mark the folder as ours and, on a file system, keep other runs out of it."""
-        from filelock import FileLock, Timeout
-
+        """Mark the folder as ours, and keep other runs out of it."""
         if not self.exists(CLAIM):
             self.write_json(CLAIM, "A dist-kbp knowledge base.")
-        try:
-            with FileLock(self.path(LOCK), timeout=0) if self.is_local else nullcontext():
-                yield
-        except Timeout:
-            raise StoreError(f"Another run is writing {self.url}. Wait for it to end, or stop it.") from None
+        with locked(self):
+            yield
 
     def publish(self, manifest: Manifest) -> None:
         """Switch readers to a new state in one step, then drop what it does not use."""

@@ -1,30 +1,61 @@
 """Shards on a Ray Data pool of actors. Descriptions of shards travel, not documents."""
 
 import logging
-import math
+import os
 import pickle
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import ray
 import ray.data
+from ray._private.worker import global_worker
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from dist_kbp.errors import InputError, KbpError
-from dist_kbp.pipeline.cluster import connected, restore_home
-from dist_kbp.pipeline.worker import ShardReport, ShardWorker, Task, WorkerConfig
+from dist_kbp.errors import KbpError
+from dist_kbp.pipeline.cluster import restore_home
+from dist_kbp.pipeline.model_files import model_digest, read_model, write_model
+from dist_kbp.pipeline.planning import Task
+from dist_kbp.pipeline.pool import live_nodes, plan_pool, room
+from dist_kbp.pipeline.reach import Reach
+from dist_kbp.pipeline.report import ShardReport
+from dist_kbp.pipeline.worker import ShardWorker, WorkerConfig
 
-_ACTORS_PER_GPU = 8  # One actor's tokenising and decoding cannot keep a GPU busy.
-_RESTARTS = 3
+# Generous, since spot nodes come and go. A document that kills its worker uses up only one of each.
+_RESTARTS, _RETRIES = 30, 10
+
+
+@dataclass(frozen=True)
+class _Setup:
+    config: WorkerConfig
+    reach: Reach
+    model: "ray.ObjectRef[dict[str, bytes]]"
+    hide_gpus: bool
 
 
 class ShardActor:
-    def __init__(self, config: WorkerConfig) -> None:
+    def __init__(self, setup: _Setup) -> None:
         restore_home()
-        self._config = config
-        self._worker: ShardWorker | None = None
+        if setup.hide_gpus:
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        self._setup = setup
+
+    @cached_property
+    def _worker(self) -> ShardWorker:
+        """The driver's model is fetched only by a node that lacks it."""
+        self._setup.reach.check()
+        config = self._setup.config
+        if model_digest(read_model(config.model)) != config.model_digest:
+            assert global_worker.node
+            copy = Path(global_worker.node.get_session_dir_path(), "dist-kbp", config.model_digest)
+            write_model(ray.get(self._setup.model), copy)
+            config = replace(config, model=copy)
+        return ShardWorker(config, threads=1)
 
     def __call__(self, tasks: pa.Table) -> pa.Table:
         outcomes = [self._run(pickle.loads(task)) for task in tasks["task"].to_pylist()]
@@ -33,20 +64,9 @@ class ShardActor:
     def _run(self, task: Task) -> ShardReport | KbpError:
         """An error travels back as a result, since Ray would bury it in wrappers, or restart the actor."""
         try:
-            self._worker = self._worker or ShardWorker(self._config, threads=1)
             return self._worker(task)
         except KbpError as error:
             return error
-
-
-def plan_pool(workers: int | None, tasks: int, cpus: int, gpus: int) -> tuple[int, float]:
-    """The number of one-core actors, and each one's share of a GPU."""
-    if (workers or 1) > cpus:
-        raise InputError(
-            f"{workers or 1} workers need as many cores, and Ray has {cpus}. Lower --workers, or add nodes."
-        )
-    size = min(workers or min(cpus, gpus * _ACTORS_PER_GPU or cpus), tasks)
-    return size, math.floor(100 / math.ceil(size / gpus)) / 100 if gpus else 0
 
 
 @contextmanager
@@ -64,31 +84,57 @@ def _quiet() -> Iterator[None]:
         logger.setLevel(level)
 
 
-def run_on_ray(
-    tasks: Sequence[Task], config: WorkerConfig, workers: int | None, address: str | None
-) -> Iterator[ShardReport]:
-    with connected(address), _quiet():
-        resources = ray.cluster_resources()
-        size, gpu = plan_pool(workers, len(tasks), int(resources.get("CPU", 0)), int(resources.get("GPU", 0)))
-        rows = pa.table({"task": [pickle.dumps(task) for task in tasks]})
-        options: dict[str, Any] = {"num_gpus": gpu} if gpu else {}
-        reports = ray.data.from_arrow(rows, override_num_blocks=len(tasks)).map_batches(
-            ShardActor,
-            fn_constructor_args=(config,),
-            batch_format="pyarrow",
-            batch_size=1,
-            compute=ray.data.ActorPoolStrategy(size=size, max_tasks_in_flight_per_actor=2),
-            num_cpus=1,
-            max_restarts=_RESTARTS,
-            max_task_retries=_RESTARTS,
-            **options,
-        )
+def _check_nodes(reach: Reach, share: float) -> None:
+    """Before any work, on each other node that could have an actor. One that joins later is checked by its actors."""
+
+    @ray.remote(num_cpus=0)
+    def refusal() -> KbpError | None:
         try:
+            reach.check()
+        except KbpError as error:
+            return error
+        return None
+
+    own = ray.get_runtime_context().get_node_id()
+    others = [node for node, kind in live_nodes().items() if node != own and room([kind], share)]
+    places = (NodeAffinitySchedulingStrategy(node, soft=True) for node in others)
+    for error in filter(None, ray.get([refusal.options(scheduling_strategy=place).remote() for place in places])):
+        raise error
+
+
+def run_on_ray(
+    tasks: Sequence[Task], config: WorkerConfig, workers: int | None, share: float | None, ready: Callable[[], None]
+) -> Generator[ShardReport, None, None]:
+    """Needs a connection. Calls `ready` when the cluster has room and has passed its checks."""
+    reach = Reach.of(config.out, config.run, (part for task in tasks for part in task.shard.parts))
+    setup = _Setup(config, reach, ray.put(read_model(config.model)), hide_gpus=share == 0)
+    try:
+        with _quiet():
+            pool = plan_pool(workers, share, len(tasks))
+            _check_nodes(reach, pool.gpu_share)
+            ready()
+            rows = pa.table({"task": pa.array([pickle.dumps(task) for task in tasks], pa.large_binary())})
+            options: dict[str, Any] = {"num_gpus": pool.gpu_share} if pool.gpu_share else {}
+            reports = ray.data.from_arrow(rows, override_num_blocks=len(tasks)).map_batches(
+                ShardActor,
+                fn_constructor_args=(setup,),
+                batch_format="pyarrow",
+                batch_size=1,
+                compute=ray.data.ActorPoolStrategy(
+                    min_size=pool.first, max_size=pool.most, max_tasks_in_flight_per_actor=2
+                ),
+                num_cpus=1,
+                max_restarts=_RESTARTS,
+                max_task_retries=_RETRIES,
+                **options,
+            )
             for batch in reports.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
                 for row in pa.table(batch).to_pylist():
                     if isinstance(outcome := pickle.loads(row["outcome"]), KbpError):
                         raise outcome
                     yield outcome
-        except ray.exceptions.RayError as error:
-            remedy = "If memory ran out, lower --workers. Run the same command again: finished shards are kept."
-            raise KbpError(f"A worker failed ({type(error).__name__}). {remedy}") from error
+    except ray.exceptions.RayError as error:
+        cause = str(error).strip().rpartition("\n")[2][:300]
+        remedy = "Every node needs this version of dist-kbp; if memory ran out, lower --workers."
+        again = "Then run the same command again: finished shards are kept."
+        raise KbpError(f"A worker failed ({type(error).__name__}: {cause}). {remedy} {again}") from error

@@ -4,6 +4,7 @@ import logging
 import os
 import secrets
 import site
+import socket
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -21,7 +22,7 @@ USER_HOME = "DIST_KBP_HOME"
 
 
 @contextmanager
-def _environment(values: Mapping[str, str]) -> Iterator[None]:
+def environment(values: Mapping[str, str]) -> Iterator[None]:
     before = {name: os.environ.get(name) for name in values}
     os.environ.update(values)
     try:
@@ -36,7 +37,7 @@ def _environment(values: Mapping[str, str]) -> Iterator[None]:
 
 def _init(**options: Any) -> None:
     # Ray's core writes to the terminal past Python's logging, even in a healthy run.
-    with _environment({"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}):
+    with environment({"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}):
         ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
 
 
@@ -47,9 +48,10 @@ def restore_home() -> None:
 
 
 @contextmanager
-def _private_ray() -> Iterator[None]:
-    """By default Ray listens on every interface, and asks the clouds' metadata addresses where it runs.
+def loopback() -> Iterator[dict[str, str]]:
+    """Within this, a Ray that is started in the environment given stays on this machine.
 
+    By default Ray listens on every interface, and asks the clouds' metadata addresses where it runs.
     What prevents that is internal to Ray, so its version is pinned, and a test traces a run's sockets.
     """
     settings = {
@@ -62,16 +64,24 @@ def _private_ray() -> Iterator[None]:
     # Ray read these two on import. The second stops `uv run` from uploading the working directory.
     constants = ray_constants.ENABLE_RAY_CLUSTER, ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV
     ray_constants.ENABLE_RAY_CLUSTER = ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = False
-    with tempfile.TemporaryDirectory() as home, _environment(settings):
+    with tempfile.TemporaryDirectory() as home, environment(settings):
         # The metadata addresses are left alone only when this file is in the home folder of Ray's processes.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         try:
-            with _environment({"HOME": home, USER_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase()}):
+            yield {"HOME": home, USER_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase()}
+        finally:
+            ray_constants.ENABLE_RAY_CLUSTER, ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = constants
+
+
+@contextmanager
+def _private_ray() -> Iterator[None]:
+    with loopback() as private:
+        try:
+            with environment(private):
                 _init(address="local", include_dashboard=False, object_store_memory=_OBJECT_STORE_BYTES)
             yield
         finally:
             ray.shutdown()
-            ray_constants.ENABLE_RAY_CLUSTER, ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = constants
 
 
 @contextmanager
@@ -84,10 +94,13 @@ def connected(address: str | None = None) -> Iterator[None]:
             yield
     else:
         try:
+            host, _, port = str(address).rpartition(":")
+            if port.isdigit() and "/" not in host:  # Ray itself would go on trying for minutes.
+                socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
             _init(address=address)
-        except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
+        except (OSError, OverflowError, ValueError, ray.exceptions.RayError) as error:
             remedy = "Check that it is running, or leave out --address to run on this machine."
-            raise InputError(f"Cannot connect to Ray at {address}: {error} {remedy}") from error
+            raise InputError(f"Cannot connect to Ray at {address}: {str(error).rstrip('.')}. {remedy}") from error
         try:
             yield
         finally:

@@ -1,29 +1,26 @@
 """The main job: a corpus in, a knowledge base out."""
 
-import hashlib
 import os
-import sys
 import time
 import uuid
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from tqdm import tqdm
-
 from dist_kbp.corpus.documents import Fields
 from dist_kbp.corpus.inputs import absolute, check_columns, list_files
 from dist_kbp.corpus.parts import Part
-from dist_kbp.corpus.shards import plan_shards, shard_size
 from dist_kbp.errors import InputError
 from dist_kbp.extract.extractor import FLOOR
-from dist_kbp.ids import digest
 from dist_kbp.kb.reducer import reduce
-from dist_kbp.kb.store import Manifest, Store, shard_marker
+from dist_kbp.kb.store import Manifest, Store
 from dist_kbp.models.config import DEFAULT_MODEL, ModelConfig, model_folder
-from dist_kbp.pipeline.worker import ShardReport, ShardWorker, Task, WorkerConfig
+from dist_kbp.pipeline.model_files import model_digest, read_model
+from dist_kbp.pipeline.planning import Task, plan
+from dist_kbp.pipeline.report import ShardReport, reported
+from dist_kbp.pipeline.worker import ShardWorker, WorkerConfig
 from dist_kbp.schema.slots import Slots
 from dist_kbp.storage import Location
 
@@ -50,6 +47,7 @@ def build(
     out: Location,
     *,
     workers: int | None = None,
+    gpus_per_worker: float | None = None,
     model: Location | None = None,
     address: str | None = None,
     threshold: float | None = None,
@@ -66,13 +64,13 @@ def build(
     """
     started = time.monotonic()
     named = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
-    _check(named, workers, threshold)
+    _check(named, workers, gpus_per_worker, threshold)
     folder = None if model is None else model_folder(Path(model))
     slots = ModelConfig.load(folder or DEFAULT_MODEL).slots
     if threshold is not None:
         slots = Slots(record | {"threshold": threshold} for record in slots.records())
 
-    settings = {"model": _model_digest(folder or DEFAULT_MODEL), "version": version("dist-kbp")}
+    settings = {"model": model_digest(read_model(folder)), "version": version("dist-kbp")}
 
     store = Store(out)
     store.previous()
@@ -80,18 +78,31 @@ def build(
     sources = dict.fromkeys(sorted(map(absolute, named)), fields)
     files = list_files(sources, store.url)
     check_columns(files, fields)
-    with store.claimed():
+    listing = time.monotonic() - started
+    with store.claimed(), reported(store, listing) as run, ExitStack() as connection:
         previous = None if replace else store.previous()
         if previous and (earlier := {url: Fields(**own) for url, own in previous.inputs.items() if url not in sources}):
             sources = dict(sorted((sources | earlier).items()))
             files = _with_earlier(sources, store)
-        size = previous.shard_size if previous and previous.shard_size * 8 > shard_size(files) else shard_size(files)
-        tasks = [Task(digest(asdict(shard), settings), shard) for shard in plan_shards(files, size)]
-        pending = [task for task in tasks if not store.exists(shard_marker(task.id))]
+        size, tasks, pending = plan(store, files, settings)
+        run.planned(len(tasks), pending)
 
-        config = WorkerConfig(out=store.url, model=folder)
-        with closing(_run(pending, config, workers, address)) as running:
-            reports = list(_shown(running, pending) if progress and pending else running)
+        if pending:
+            run.begin("starting")
+            config = WorkerConfig(out=store.url, run=run.report.id, model=folder, model_digest=settings["model"])
+            if len(pending) > 1 or address or gpus_per_worker is not None:
+                from dist_kbp.pipeline.actors import run_on_ray
+                from dist_kbp.pipeline.cluster import connected
+
+                connection.enter_context(connected(address))
+                running = run_on_ray(pending, config, workers, gpus_per_worker, lambda: run.begin("extracting"))
+            else:
+                run.begin("extracting")
+                running = _run_here(pending[0], config, workers)
+            with closing(running):
+                run.follow(running, show=progress)
+
+        run.begin("reducing")
         shards, generation = [task.id for task in tasks], uuid.uuid4().hex[:12]
         tables, counts = reduce(store, shards, slots, generation)
         if not counts["documents"]:
@@ -113,25 +124,22 @@ def build(
         out=store.url,
         **{name: counts[name] for name in ("documents", "rejects", "entities", "facts", "words")},
         shards=len(tasks),
-        reused_shards=len(tasks) - len(pending),
+        reused_shards=run.report.reused_shards,
         seconds=seconds,
-        words_per_second=sum(report.words for report in reports) / seconds,
-        device=" and ".join(sorted({report.device for report in reports})) or None,
+        words_per_second=run.report.words / seconds,
+        device=" and ".join(run.report.devices) or None,
     )
 
 
-def _check(inputs: Sequence[Location], workers: int | None, threshold: float | None) -> None:
+def _check(inputs: Sequence[Location], workers: int | None, gpus: float | None, threshold: float | None) -> None:
     if not inputs or not all(map(os.fspath, inputs)):
         raise InputError("No input was given. Name a file, a folder or a pattern such as *.jsonl.")
     if workers is not None and workers < 1:
         raise InputError(f"The number of workers must be at least 1, not {workers}.")
+    if gpus is not None and gpus != 0 and not 0.01 <= gpus <= 1:
+        raise InputError(f"A worker's share of a GPU must be from 0.01 to 1, or 0 for none, not {gpus}.")
     if threshold is not None and not FLOOR <= threshold <= 1:
         raise InputError(f"The threshold must be from {FLOOR} to 1, not {threshold}.")
-
-
-def _model_digest(folder: Path) -> str:
-    files = sorted(path for path in folder.iterdir() if path.suffix in (".json", ".onnx", ".safetensors"))
-    return digest([hashlib.sha256(path.read_bytes()).hexdigest() for path in files])
 
 
 def _with_earlier(sources: dict[str, Fields], store: Store) -> list[Part]:
@@ -154,23 +162,5 @@ def _nothing_read(store: Store, tables: dict[str, list[str]]) -> InputError:
     return InputError(f"No document could be read ({rejects.metadata.num_rows:,} rejected). {where}: {first['detail']}")
 
 
-def _run(
-    tasks: Sequence[Task], config: WorkerConfig, workers: int | None, address: str | None
-) -> Generator[ShardReport, None, None]:
-    if len(tasks) > 1 or (tasks and address):
-        from dist_kbp.pipeline.actors import run_on_ray
-
-        yield from run_on_ray(tasks, config, workers, address)
-    elif tasks:
-        yield ShardWorker(config, threads=workers)(tasks[0])
-
-
-def _shown(reports: Iterator[ShardReport], tasks: Sequence[Task]) -> Iterator[ShardReport]:
-    total, words = sum(task.shard.size for task in tasks), 0
-    layout = "Extracting {percentage:3.0f}% |{bar:30}| {elapsed} gone, {remaining} left{postfix}"
-    with tqdm(total=total, bar_format=layout, mininterval=0.2 if sys.stderr.isatty() else 10, smoothing=0.1) as bar:
-        for report in reports:
-            words += report.words
-            bar.set_postfix_str(f"{words:,} words", refresh=False)
-            bar.update(report.size)
-            yield report
+def _run_here(task: Task, config: WorkerConfig, threads: int | None) -> Generator[ShardReport, None, None]:
+    yield ShardWorker(config, threads)(task)

@@ -1,0 +1,46 @@
+"""The `submit` command."""
+
+import argparse
+import os
+import sys
+from functools import partial
+from pathlib import Path
+
+from dist_kbp.cli.display import Commands
+from dist_kbp.errors import InputError
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel carries the folder inside the package; a checkout has it at the top level.
+_JOBS = _PACKAGE / "jobs" if (_PACKAGE / "jobs").is_dir() else _PACKAGE.parent / "jobs"
+_LOCATIONS = ("inputs", "out", "kb", "queries")
+
+
+def register(commands: Commands) -> None:
+    submit = commands.add_parser("submit", help="run a command on a Ray cluster, and follow its log")
+    submit.add_argument(
+        "--address",
+        metavar="URL",
+        default=os.environ.get("RAY_API_SERVER_ADDRESS", "http://127.0.0.1:8265"),
+        help="the cluster's Jobs API (default: $RAY_API_SERVER_ADDRESS, or port 8265 of this machine)",
+    )
+    submit.add_argument("job", choices=sorted(script.stem for script in _JOBS.glob("*.py")), help="the command")
+    submit.add_argument("arguments", nargs=argparse.REMAINDER, metavar="...", help="its arguments")
+    submit.set_defaults(run=partial(_submit, commands))
+
+
+def _submit(commands: Commands, options: argparse.Namespace) -> int:
+    """Each script is named for its command, whose parser finds a slip before anything is sent."""
+    given = vars(commands.choices[options.job].parse_args(options.arguments))
+    if given.get("address"):
+        raise InputError(f"A job runs on the cluster that it is sent to. Put --address before `{options.job}`.")
+    for value in filter(None, map(given.get, _LOCATIONS)):
+        for location in value if isinstance(value, list) else [value]:
+            if "://" not in location and not os.path.isabs(location):
+                remedy = "Give a bucket's URL, or a full path on a disk that every node has."
+                raise InputError(f"The cluster cannot see {location}, a path relative to this folder. {remedy}")
+
+    from dist_kbp.models.config import model_folder
+    from dist_kbp.pipeline.submission import submit
+
+    model = model_folder(Path(given["model"])) if given.get("model") else None
+    return submit(_JOBS / f"{options.job}.py", options.arguments, address=options.address, model=model, log=sys.stdout)
