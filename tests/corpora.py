@@ -10,7 +10,7 @@ import dist_kbp
 from dist_kbp.corpus.documents import Fields
 from dist_kbp.corpus.inputs import list_files
 from dist_kbp.corpus.readers import read_part
-from dist_kbp.corpus.shards import plan_shards
+from dist_kbp.corpus.shards import layout_of, plan_shards
 from dist_kbp.schema import PUBLIC_TABLES
 
 DEMO = Path(dist_kbp.__file__).parent / "cli" / "demo.jsonl"
@@ -33,8 +33,8 @@ def stories(count, padding=0):
         yield {"id": f"story-{number}", "date": story["date"], "text": text, "padding": " " * padding}
 
 
-def plan(*inputs, size, **options):
-    return plan_shards(list_files(dict.fromkeys(map(str, inputs), Fields(**options))), size)
+def plan(*inputs, size, earlier=(), **options):
+    return plan_shards(list_files(dict.fromkeys(map(str, inputs), Fields(**options))), size, layout_of(earlier))
 
 
 def read(*inputs, size=1 << 20, **options):

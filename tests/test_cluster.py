@@ -97,6 +97,10 @@ def model(tmp_path):
     return folder
 
 
+def unmet_requests():
+    return [request for request in ray.util.placement_group_table().values() if request["state"] == "PENDING"]
+
+
 def test_the_pool_grows_from_no_gpu_node_and_gets_a_model_that_only_the_driver_has(cluster, proxy, kb, model):
     resize(cluster, 0)
     launch_config = Path.home() / "ray_bootstrap_config.yaml"  # In the cluster's own temporary home.
@@ -104,7 +108,7 @@ def test_the_pool_grows_from_no_gpu_node_and_gets_a_model_that_only_the_driver_h
     with ThreadPoolExecutor() as threads, held_up(proxy, after=0) as waiting:
         running = threads.submit(dist_kbp.build, CORPUS, kb, model=model)
         # This test is the autoscaler: it adds a node when Ray has a request that no node can meet.
-        [request] = wait_for(lambda: running.done() or list(ray.util.placement_group_table().values())[-1:])
+        [request] = wait_for(lambda: running.done() or unmet_requests())
         launch_config.write_text("{}")
         shutil.rmtree(model)
         for workers in (1, 2):
@@ -187,7 +191,7 @@ def test_submit_sends_the_model_keeps_arguments_as_text_and_follows_the_log(clus
     out = f"{kb}/it's $HOME; a kb"
     result = submit(cluster, CORPUS, "--out", out, "--model", model)
     assert (result.returncode, result.stderr) == (0, ""), result.stdout
-    assert f"{out}: {STORIES} documents" in result.stdout
+    assert f"{out}: {STORIES} documents" in result.stdout and "--model model" in result.stdout
     assert "per:spouse_own" in {fact["slot"] for fact in contents(out)["facts"]}
 
 

@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 
 from dist_kbp import InputError
 from dist_kbp.corpus.documents import LONGEST_DOCUMENT, Document, Fields, read_date, to_document
+from dist_kbp.corpus.inputs import list_files
+from dist_kbp.corpus.shards import layout_of, plan_shards
 from dist_kbp.storage import full_url
 from tests.corpora import plan, read, stories, write_jsonl
 
@@ -139,6 +141,53 @@ def test_appending_to_a_file_leaves_its_earlier_shards_alone(tmp_path):
     before = plan(write_jsonl(tmp_path / "a.jsonl", records[:50]), size=2000)
     after = plan(write_jsonl(tmp_path / "a.jsonl", records), size=2000)
     assert len(before) > 3 and after[: len(before) - 1] == before[:-1]
+
+
+@pytest.mark.parametrize("change", ["insert", "delete"])
+def test_a_change_in_the_middle_of_a_file_touches_only_the_shards_near_it(tmp_path, change):
+    records = list(stories(2000))
+    before = {shard.parts[0].key for shard in plan(write_jsonl(tmp_path / "a.jsonl", records), size=8000)}
+    touched = []
+    for place in range(100, 2000, 100):
+        changed = [
+            *records[:place],
+            *([{"text": "New."}, records[place]] * (change == "insert")),
+            *records[place + 1 :],
+        ]
+        after = plan(write_jsonl(tmp_path / "a.jsonl", changed), size=8000)
+        touched.append(sum(shard.parts[0].key not in before for shard in after))
+    assert len(before) > 50 and min(touched) == 1 and sum(touched) < 2 * len(touched)
+
+
+@pytest.fixture
+def notes(tmp_path):
+    (folder := tmp_path / "notes").mkdir()
+    for number in range(0, 1000, 2):
+        (folder / f"{number:03}.txt").write_text("A note. " * 20)
+    return folder
+
+
+def test_with_no_earlier_plan_a_removed_file_touches_only_the_shards_near_it(notes):
+    before = plan(notes, size=8000)
+    (notes / "010.txt").unlink()
+    assert len(before) > 20 and 0 < sum(shard not in before for shard in plan(notes, size=8000)) <= 3
+
+
+def test_new_files_anywhere_leave_the_earlier_shards_alone_and_a_changed_one_redoes_its_own(notes):
+    before = plan(notes, size=8000)
+    for number in range(1, 1000, 50):
+        (notes / f"{number:03}.txt").write_text("New.")
+    (notes / "500.txt").write_text("Changed.")
+    after = plan(notes, size=8000, earlier=before)
+    assert sum(shard not in after for shard in before) == 1
+    assert sorted(part.url for shard in after for part in shard.parts) == sorted(map(str, notes.iterdir()))
+
+
+def test_a_large_file_that_has_not_changed_is_not_read_to_plan_it_again(tmp_path):
+    files = list_files({str(write_jsonl(tmp_path / "a.jsonl", stories(60))): Fields()})
+    shards = plan_shards(files, 2000)
+    (tmp_path / "a.jsonl").unlink()
+    assert len(shards) > 3 and plan_shards(files, 2000, json.loads(json.dumps(layout_of(shards)))) == shards
 
 
 def test_a_chained_url_is_read_through_its_whole_chain(tmp_path):

@@ -7,6 +7,7 @@ import pytest
 import dist_kbp
 from dist_kbp import InputError, StoreError
 from dist_kbp.extract.extractor import Extractor
+from dist_kbp.kb import locking
 from dist_kbp.kb.store import Store
 from tests.corpora import DEMO, NEWS, contents, write_jsonl
 
@@ -93,13 +94,27 @@ def test_two_runs_cannot_write_one_folder(tmp_path):
         dist_kbp.build(DEMO, tmp_path)
 
 
+def test_a_run_whose_lease_was_taken_over_changes_nothing_more(monkeypatch):
+    dist_kbp.build(DEMO, out := "memory://leased/kb")
+    paused = Store(out)
+    monkeypatch.setattr(locking, "RENEWAL_SECONDS", 3600)
+    monkeypatch.setattr(locking, "LEASE_SECONDS", 0)
+    with paused.claimed():
+        stale = paused.manifest()
+        dist_kbp.build(DEMO, out, threshold=0.99)
+        newer = contents(out)
+        with pytest.raises(StoreError, match="took over"):
+            paused.publish(stale)
+    assert contents(out) == newer
+
+
 def test_a_knowledge_base_works_at_an_fsspec_url(tmp_path):
     for out in ("memory://remote/kb", "memory://remote/kb", tmp_path):
         dist_kbp.build(DEMO, out)
     assert contents("memory://remote/kb") == contents(tmp_path)
 
 
-@pytest.mark.parametrize("options", [{"workers": 0}, {"threshold": 7}, {"date_order": "ymd"}])
+@pytest.mark.parametrize("options", [{"workers": 0}, {"gpus_per_worker": 2}, {"threshold": 7}, {"date_order": "ymd"}])
 def test_a_bad_option_is_refused_before_anything_is_written(tmp_path, options):
     with pytest.raises(InputError):
         dist_kbp.build(DEMO, tmp_path / "kb", **options)

@@ -43,4 +43,5 @@ def modules_loaded_by(*arguments):
 
 def test_a_small_job_needs_no_ray_and_a_query_no_model(tmp_path):
     assert "ray" not in modules_loaded_by("extract", DEMO, "--out", tmp_path)
+    assert not modules_loaded_by("status", tmp_path) & {"ray", "torch", "onnxruntime", "pandas"}
     assert not modules_loaded_by("query", tmp_path, "Ona Brel") & {"ray", "torch", "onnxruntime", "pandas"}

@@ -15,7 +15,7 @@ import dist_kbp
 from dist_kbp.models.config import DEFAULT_MODEL, WEIGHTS_FILE
 from dist_kbp.pipeline import pool
 from dist_kbp.pipeline.cluster import connected, environment, restore_home
-from tests.corpora import contents, findings, stories, unbroken, write_jsonl
+from tests.corpora import NEWS, contents, findings, stories, unbroken, write_jsonl
 from tests.faults import POISON, poisoned, wait_for
 
 
@@ -39,6 +39,17 @@ def test_any_number_of_workers_gives_what_one_process_does(tmp_path, corpus):
         assert alone.shards == 1 < summary.shards
         found = contents(tmp_path / str(workers))
         assert all(found[table] == expected[table] != [] for table in ("entities", "facts", "evidence"))
+
+
+def test_lines_put_into_a_large_file_leave_the_shards_after_them_to_be_renumbered(tmp_path):
+    records = [*stories(40, padding=15_000), {"id": "no text"}, {"id": "story-39", "text": "A repeated id."}]
+    dist_kbp.build(write_jsonl(tmp_path / "news.jsonl", records), tmp_path / "kb")
+    corpus = write_jsonl(tmp_path / "news.jsonl", [*NEWS[:2], *records[1:]])
+    summary = dist_kbp.build(corpus, tmp_path / "kb")
+    assert summary.reused_shards == summary.shards - 1 > 2
+    moved = contents(tmp_path / "kb")
+    dist_kbp.build(write_jsonl(corpus, [*NEWS[:2], *({k: v.strip() for k, v in r.items()} for r in records[1:])]), tmp_path / "fresh")
+    assert moved == contents(tmp_path / "fresh") and len(moved["rejects"]) == 2
 
 
 def test_a_workers_error_reaches_the_user_as_it_is(tmp_path, corpus):

@@ -1,6 +1,8 @@
 """The commands that build a knowledge base: `demo` and `extract`."""
 
+import sys
 from argparse import Namespace
+from contextlib import redirect_stdout
 
 import dist_kbp
 from dist_kbp.cli.display import Commands, answers_text, summary_text
@@ -48,9 +50,10 @@ def _extract(options: Namespace) -> None:
         "date_column",
         "date_order",
     )
-    summary = dist_kbp.build(
-        options.inputs, options.out, progress=True, **{name: getattr(options, name) for name in names}
-    )
+    with redirect_stdout(sys.stderr):  # Ray prints a notice when a worker or a node dies.
+        summary = dist_kbp.build(
+            options.inputs, options.out, progress=True, **{name: getattr(options, name) for name in names}
+        )
     print(summary_text(summary, options.out))
 
 

@@ -26,8 +26,8 @@ from dist_kbp.pipeline.reach import Reach
 from dist_kbp.pipeline.report import ShardReport
 from dist_kbp.pipeline.worker import ShardWorker, WorkerConfig
 
-# Generous, since spot nodes come and go. A document that kills its worker uses up only one of each.
-_RESTARTS, _RETRIES = 30, 10
+# Generous, since spot nodes come and go. A document that kills its worker uses up only one.
+_RESTARTS = 30
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def run_on_ray(
                 ),
                 num_cpus=1,
                 max_restarts=_RESTARTS,
-                max_task_retries=_RETRIES,
+                max_task_retries=-1,  # Ray spends these while it waits to find that a node is gone.
                 **options,
             )
             for batch in reports.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):

@@ -30,7 +30,8 @@ def submit(script: Path, arguments: Sequence[str], *, address: str, model: Path 
     address = address if "://" in address else f"http://{address}"
     if not address.startswith(("http://", "https://")):
         raise InputError(f"{address} is not a Jobs API. Give the dashboard's address, such as http://127.0.0.1:8265.")
-    logging.getLogger("ray.dashboard.modules.dashboard_sdk").setLevel(logging.ERROR)
+    for name in ("ray", "ray.dashboard.modules.dashboard_sdk", "ray.dashboard.modules.job.sdk"):
+        logging.getLogger(name).setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as upload:
         shutil.copy(script, upload)
         if model:
