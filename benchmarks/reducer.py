@@ -107,7 +107,13 @@ def main() -> None:
         threading.Thread(target=watch_memory, args=(peak,), daemon=True).start()
         started = time.monotonic()
         reduction = reduce_shards(store, shards, slots, "sources")
-        fixed = {"inputs": {}, "settings": {}, "shard_size": 1, "slots": slots.records(), "collation": "sources"}
+        fixed = {
+            "inputs": {},
+            "settings": {},
+            "shard_size": 1,
+            "slots": slots.records(),
+            "options": {"collation": "sources"},
+        }
         store.publish(Manifest(shards=shards, **fixed, **vars(reduction)))
     print(f"reduce: {time.monotonic() - started:.0f} s, peak {peak[0]:,} MB, {reduction.counts}")
 

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from dist_kbp.kb.corrections import Correction
     from dist_kbp.pipeline.correcting import Corrections
     from dist_kbp.pipeline.job import Summary, build
+    from dist_kbp.pipeline.status import Status, status
     from dist_kbp.query.answers import Answer, Document, Entity, Evidence, Fact, Match, Mention
     from dist_kbp.query.knowledge_base import KnowledgeBase
 
@@ -26,17 +27,20 @@ __all__ = [
     "Match",
     "Mention",
     "ModelError",
+    "Status",
     "StoreError",
     "Summary",
     "UnknownNameError",
     "UnknownSlotError",
     "build",
+    "status",
 ]
 
 # Imported on first use, so that a query loads no model and `--help` loads nothing.
 _HOMES = {
     **dict.fromkeys(("Summary", "build"), "pipeline.job"),
     **dict.fromkeys(("Answer", "Document", "Entity", "Evidence", "Fact", "Match", "Mention"), "query.answers"),
+    **dict.fromkeys(("Status", "status"), "pipeline.status"),
     "Correction": "kb.corrections",
     "Corrections": "pipeline.correcting",
     "KnowledgeBase": "query.knowledge_base",

@@ -2,13 +2,15 @@
 
 import json
 import random
+import tempfile
+from functools import cache
 from pathlib import Path
 
 import dist_kbp
 from dist_kbp.corpus.documents import Fields
 from dist_kbp.corpus.inputs import list_files
 from dist_kbp.corpus.readers import read_part
-from dist_kbp.corpus.shards import plan_shards
+from dist_kbp.corpus.shards import layout_of, plan_shards
 from dist_kbp.schema import PUBLIC_TABLES
 
 DEMO = Path(dist_kbp.__file__).parent / "cli" / "demo.jsonl"
@@ -31,8 +33,8 @@ def stories(count, padding=0):
         yield {"id": f"story-{number}", "date": story["date"], "text": text, "padding": " " * padding}
 
 
-def plan(*inputs, size, **options):
-    return plan_shards(list_files(dict.fromkeys(map(str, inputs), Fields(**options))), size)
+def plan(*inputs, size, earlier=(), **options):
+    return plan_shards(list_files(dict.fromkeys(map(str, inputs), Fields(**options))), size, layout_of(earlier))
 
 
 def read(*inputs, size=1 << 20, **options):
@@ -42,3 +44,17 @@ def read(*inputs, size=1 << 20, **options):
 def contents(location):
     kb = dist_kbp.KnowledgeBase(location)
     return {table: kb.table(table).to_pylist() for table in PUBLIC_TABLES}
+
+
+def findings(location):
+    tables = contents(location)
+    return {table: tables[table] for table in ("entities", "facts", "evidence")}
+
+
+@cache
+def unbroken(count):
+    """What one process, with nothing going wrong, finds in so many stories."""
+    with tempfile.TemporaryDirectory() as scratch:
+        summary = dist_kbp.build(write_jsonl(Path(scratch, "news.jsonl"), stories(count)), Path(scratch, "kb"))
+        assert summary.shards == 1 and summary.facts
+        return findings(Path(scratch, "kb"))

@@ -117,7 +117,7 @@ def write_kb(*shards, location=None, collation="sources", **options):
                     append(pa.Table.from_pylist(rows[table], table_schema(table)))
     reduction = reduce(store, ids, SLOTS, collation=collation, corrections=in_force(read_log(store)), **options)
     fixed = {"inputs": {}, "settings": {}, "shard_size": 1, "slots": SLOTS.records()}
-    store.publish(Manifest(shards=ids, collation=collation, **fixed, **vars(reduction)))
+    store.publish(Manifest(shards=ids, options={"collation": collation}, **fixed, **vars(reduction)))
     return store.url
 
 

@@ -1,9 +1,12 @@
 """The commands that build a knowledge base: `demo` and `extract`."""
 
+import sys
 from argparse import Namespace
+from contextlib import redirect_stdout
 
 import dist_kbp
 from dist_kbp.cli.display import Commands, answers_text, summary_text
+from dist_kbp.schema import COLLATIONS
 
 _DEMO_QUERY = ("Ona Brel", "per:spouse", "per:title")
 
@@ -18,6 +21,7 @@ def register(commands: Commands) -> None:
     add("inputs", nargs="+", metavar="INPUT", help="a file of documents, a folder or a pattern, at a path or URL")
     add("--out", required=True, metavar="KB", help="the knowledge base's folder, at a path or URL")
     add("--workers", type=int, metavar="N", help="the number of actors (default: one a core)")
+    add("--gpus-per-worker", type=float, metavar="SHARE", help="such as 0.25, or 0 (default: share any GPUs there are)")
     add("--annotator", choices=["builtin"], default="builtin", help="what finds sentences and names")
     add("--model", metavar="FOLDER", help="a model that `train` wrote (default: the shipped one)")
     add("--address", metavar="RAY", help="a running Ray cluster (default: a private one on this machine)")
@@ -27,6 +31,7 @@ def register(commands: Commands) -> None:
         metavar="P",
         help="the confidence from which a statement counts (default: the model's)",
     )
+    add("--collation", choices=COLLATIONS, default=COLLATIONS[0], help="how statements become facts (default: sources)")
     for field in ("text", "id", "date"):
         add(f"--{field}-column", metavar="NAME", help=f"the column or key with the {field}, if not a usual one")
     add("--date-order", choices=["dmy", "mdy"], help="how to read a document date such as 01/02/2024")
@@ -37,18 +42,21 @@ def register(commands: Commands) -> None:
 def _extract(options: Namespace) -> None:
     names = (
         "workers",
+        "gpus_per_worker",
         "model",
         "address",
         "threshold",
+        "collation",
         "replace",
         "text_column",
         "id_column",
         "date_column",
         "date_order",
     )
-    summary = dist_kbp.build(
-        options.inputs, options.out, progress=True, **{name: getattr(options, name) for name in names}
-    )
+    with redirect_stdout(sys.stderr):  # Ray prints a notice when a worker or a node dies.
+        summary = dist_kbp.build(
+            options.inputs, options.out, progress=True, **{name: getattr(options, name) for name in names}
+        )
     print(summary_text(summary, options.out))
 
 

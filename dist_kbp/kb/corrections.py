@@ -60,4 +60,7 @@ def in_force(log: list[Correction], with_undos: bool = False) -> list[Correction
 
 
 def _text(store: Store) -> bytes:
-    return bytes(store.fs.cat_file(store.path(CORRECTIONS))) if store.exists(CORRECTIONS) else b""
+    if not store.exists(CORRECTIONS):
+        return b""
+    with store.reading(CORRECTIONS) as file:
+        return file.read()

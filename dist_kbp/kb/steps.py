@@ -13,6 +13,7 @@ from dist_kbp.errors import StoreError
 from dist_kbp.kb.parquet import table_writer
 from dist_kbp.kb.sql import connect, literal, scan
 from dist_kbp.kb.store import Store, step_file, step_marker
+from dist_kbp.storage import retried
 
 _MEMORY = "900MB"
 _SMALLEST_ROW_GROUP, _ROW_GROUP, _DOCUMENT_ROW_GROUP = 2048, 2048, 512
@@ -45,16 +46,19 @@ class Step:
     def run(self, threads: int | None = None) -> Receipt:
         """Write the step's tables, then its marker. Running it twice does no harm."""
         store, limits = Store(self.store), {"memory_limit": _MEMORY} | ({"threads": str(threads)} if threads else {})
-        try:
+
+        def attempt() -> Receipt:
             with tempfile.TemporaryDirectory() as spill, connect(store, temp_directory=spill, **limits) as sql:
                 self.stage(workspace := Workspace(self, store, sql))
-        except (duckdb.IOException, duckdb.InvalidInputException, duckdb.OutOfMemoryException) as error:
-            remedy = (
-                "If it names a damaged file, remove that file's folder; if space ran out, make room. Then run again."
-            )
-            raise StoreError(f"Cannot reduce {store.url}: {error}. {remedy}") from error
-        store.write_json(step_marker(self.id), workspace.receipt)
-        return workspace.receipt
+            return workspace.receipt
+
+        try:
+            receipt = attempt() if store.is_local else retried(attempt)  # DuckDB gives up on a store's first failure.
+        except (OSError, duckdb.IOException, duckdb.InvalidInputException, duckdb.OutOfMemoryException) as error:
+            remedy = "If it names a damaged file, remove that file's folder; if space ran out, make room."
+            raise StoreError(f"Cannot reduce {store.url}: {error}. {remedy} Then run again.") from error
+        store.write_json(step_marker(self.id), receipt)
+        return receipt
 
 
 class Workspace:

@@ -1,30 +1,32 @@
 """The folder of a knowledge base: shards, the reducer's steps, corrections, and a manifest that is replaced last."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from dist_kbp.errors import StoreError
+from dist_kbp.kb.locking import locked
 from dist_kbp.storage import Folder
 
 FORMAT = 1
 _STAMPS = ("mtime", "ETag", "etag", "created")
-MANIFEST, CLAIM, LOCK = "manifest.json", ".dist-kbp", ".lock"
+MANIFEST, CLAIM = "manifest.json", ".dist-kbp"
 SHARDS, STEPS, CORRECTIONS = "shards", "tables", "corrections.jsonl"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
     format: int = FORMAT
-    inputs: dict[str, dict[str, str | None]]
+    inputs: dict[str, dict[str, Any]]
     """Each input's URL, with the options that it is read by."""
     settings: dict[str, Any]
     shard_size: int
     shards: list[str]
     steps: list[str]
     """The reducer's, which a later run reuses."""
-    collation: str
+    options: dict[str, Any]
+    """The `model`, `threshold` and `collation` that it was built with."""
     tables: dict[str, list[str]]
     """Each table's Parquet files, relative to the folder."""
     counts: dict[str, int]
@@ -58,23 +60,16 @@ class Store(Folder):
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Mark the folder as ours and, on a file system, keep other runs out of it."""
-        from filelock import FileLock, Timeout
-
+        """Mark the folder as ours, and keep other runs out of it."""
         if not self.exists(CLAIM):
             self.write_json(CLAIM, "A dist-kbp knowledge base.")
-        try:
-            with FileLock(self.path(LOCK), timeout=0) if self.is_local else nullcontext():
-                yield
-        except Timeout:
-            raise StoreError(f"Another run is writing {self.url}. Wait for it to end, or stop it.") from None
+        with locked(self):
+            yield
 
     def stamps(self, folder: str) -> dict[str, tuple[Any, ...]]:
         """Each file below a folder, with its size and whatever else shows a change."""
-        self.fs.invalidate_cache()
         return {
-            folder + path.rpartition(f"/{folder}")[2]: (info["size"], *(str(info.get(key)) for key in _STAMPS))
-            for path, info in self.fs.find(self.path(folder), detail=True).items()
+            name: (own["size"], *(str(own.get(key)) for key in _STAMPS)) for name, own in self.files(folder).items()
         }
 
     def publish(self, manifest: Manifest, keep_shards: bool = False) -> None:

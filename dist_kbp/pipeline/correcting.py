@@ -6,11 +6,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import IO, Any
 
-from dist_kbp.errors import InputError
+from dist_kbp.errors import InputError, KbpError
 from dist_kbp.ids import digest
 from dist_kbp.kb.corrections import Correction, append, in_force, read_log
 from dist_kbp.kb.store import Store
-from dist_kbp.pipeline.reducing import reduce_shards
+from dist_kbp.pipeline.reducing import forgotten, reduce_shards
 from dist_kbp.query.answers import Fact
 from dist_kbp.query.examples import judged_passages
 from dist_kbp.query.export import write_jsonl
@@ -89,7 +89,19 @@ class Corrections:
                 raise InputError(f"Correction {number} is already undone.")
             return f"{number} ({undone.action} {undone.summary})", {"number": number}
 
-        return self._add("undo", note, entry)
+        before, undoing = forgotten(self._store), self._add("undo", note, entry)
+        if before - forgotten(self._store):  # The text was erased, so its shard is read again.
+            from dist_kbp.pipeline.job import build
+
+            manifest = self._store.manifest()
+            source, fields = next(iter(manifest.inputs.items()))
+            try:
+                build(source, self._store.url, **manifest.options, **fields)
+            except KbpError as error:
+                raise InputError(
+                    f"It is undone, but the document returns only with the next `extract`: {error}"
+                ) from error
+        return undoing
 
     def export_training(self, file: IO[str]) -> int:
         """Write the sentences of confirmed and rejected facts as passages for `train`, and count them."""
@@ -111,7 +123,9 @@ class Corrections:
             )
             append(self._store, correction)
             manifest = self._store.manifest()
-            reduction = reduce_shards(self._store, manifest.shards, Slots(manifest.slots), manifest.collation)
+            reduction = reduce_shards(
+                self._store, manifest.shards, Slots(manifest.slots), manifest.options["collation"]
+            )
             self._store.publish(replace(manifest, **vars(reduction)), keep_shards=True)
         return correction
 

@@ -15,7 +15,7 @@ from dist_kbp.kb.sql import among, connect, literal, scan
 from dist_kbp.kb.store import MANIFEST, Store
 from dist_kbp.query.tables import Row, State, T
 from dist_kbp.schema.slots import Slots
-from dist_kbp.storage import Location, full_url
+from dist_kbp.storage import Location, full_url, open_file
 
 if TYPE_CHECKING:
     import duckdb
@@ -104,7 +104,7 @@ class FolderState:
 
     def scan(self, table: str) -> Iterator[Row]:
         for name in self.manifest.tables[table]:
-            with self._store.fs.open(self._store.path(name), "rb") as file:
+            with open_file(self._store.fs, self._store.path(name)) as file:
                 for batch in pq.ParquetFile(file).iter_batches(512):
                     yield from batch.to_pylist()
 
