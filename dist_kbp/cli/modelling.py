@@ -1,4 +1,4 @@
-"""The commands for models: `train`, `label` and `evaluate`."""
+"""The commands for models: `train`, `label`, `calibrate` and `evaluate`."""
 
 import json
 import logging
@@ -39,6 +39,13 @@ def register(commands: Commands) -> None:
     add("--partly-labelled", action="store_true", help="the inputs are training files, whose unjudged labels are added")
     label.set_defaults(run=_label)
 
+    calibrate = commands.add_parser("calibrate", help="make a model's confidence the chance of being right")
+    add = calibrate.add_argument
+    add("model", type=Path, metavar="FOLDER", help="a model's folder, whose config is updated")
+    add("files", nargs="+", metavar="FILE", help="labelled passages that the model has not learned from")
+    add("--corpus", nargs="+", default=[], metavar="INPUT", help="the documents of passages that are given as offsets")
+    calibrate.set_defaults(run=_calibrate)
+
     evaluate = commands.add_parser("evaluate", help="score a model on labelled passages")
     evaluate.add_argument("model", type=Path, metavar="FOLDER", help="a model's folder; `default` is the shipped one")
     evaluate.add_argument("file", metavar="FILE", help="labelled passages, as JSONL")
@@ -74,6 +81,18 @@ def _label(options: Namespace) -> None:
             model_folder(options.model), options.inputs, options.out, options.words, frozenset(excluded)
         )
     print(f"Wrote {count:,} model-labelled passages to {options.out}.")
+
+
+def _calibrate(options: Namespace) -> None:
+    from dist_kbp.corpus.inputs import read_documents
+    from dist_kbp.evaluation.examples import read_examples
+    from dist_kbp.models.config import ModelConfig
+    from dist_kbp.training.calibrating import calibrate
+
+    slots = ModelConfig.load(options.model).slots
+    texts = {document.id: document.text for document in read_documents(options.corpus)}
+    _, facts = calibrate(options.model, [e for file in options.files for e in read_examples(file, slots, texts)])
+    print(f"Calibrated {options.model} on {facts:,} facts.")
 
 
 def _evaluate(options: Namespace) -> None:

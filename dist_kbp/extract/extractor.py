@@ -14,6 +14,7 @@ from dist_kbp.corpus.documents import Document
 from dist_kbp.extract.arguments import Arguments
 from dist_kbp.extract.referents import Referent, resolve
 from dist_kbp.extract.values import Values
+from dist_kbp.models.calibration import is_hedged
 from dist_kbp.models.predictor import Passage, Prediction, Predictor
 from dist_kbp.schema.names import block_of, core_words, is_full_name, is_generic, name_key
 from dist_kbp.schema.slots import PERSON
@@ -30,6 +31,7 @@ Row = dict[str, Any]
 class Extractor:
     def __init__(self, predictor: Predictor) -> None:
         self._predictor, self._slots = predictor, predictor.config.slots
+        self._calibration = predictor.config.calibration
         self._inverses = {slot.output: self._slots[slot.inverse].output for slot in self._slots if slot.inverse}
 
     def __call__(self, documents: Sequence[Document]) -> dict[str, pa.Table]:
@@ -67,9 +69,13 @@ class Extractor:
             if referents.get(other) is referents[one] or not ((left := arguments[one]) and (right := arguments[other])):
                 continue
             (subject, subject_certainty), (filler, filler_certainty) = left, right
-            confidence = round(probability * subject_certainty * filler_certainty, 3)
-            if confidence >= FLOOR and (slot := self._slots.for_types(output, subject.type, filler.type)):
-                found.append((prediction.sentence_of[one], confidence, slot.name, former > 0.5, subject, filler))
+            sentence, product_of_all = prediction.sentence_of[one], probability * subject_certainty * filler_certainty
+            if product_of_all >= FLOOR and (slot := self._slots.for_types(output, subject.type, filler.type)):
+                start, end = prediction.sentences[sentence]
+                ends = [at - start for span in (*subject.spans, *filler.spans) for at in span]
+                hedged = is_hedged(document.text[start:end], min(ends), max(ends))
+                if (confidence := round(self._calibration(product_of_all, output, hedged), 3)) >= FLOOR:
+                    found.append((sentence, confidence, slot.name, former > 0.5, subject, filler))
         rows: dict[tuple[int, str, Span, Span], Row] = {}
         wordings: dict[int, int] = {}
         for sentence, confidence, name, is_former, subject, filler in sorted(found, key=lambda f: (f[0], -f[1])):

@@ -1,12 +1,13 @@
 """The sizes and settings that a model folder carries."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from dist_kbp.errors import ModelError
+from dist_kbp.models.calibration import Calibration
 from dist_kbp.schema.slots import Slots
 
 FORMAT = 1
@@ -40,6 +41,11 @@ class ModelConfig:
     """Sentences are packed into windows of this many word pieces; a longer sentence has a window to itself."""
     threshold: float = 0.6
     """The confidence from which a statement counts, in slots that have no threshold of their own."""
+    calibration_record: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return Calibration(**self.calibration_record)
 
     @cached_property
     def slots(self) -> Slots:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from random import Random
@@ -13,7 +13,9 @@ from dist_kbp.schema.names import Form, form_of
 from dist_kbp.schema.slots import ACTORS, ORGANIZATION, PERSON
 
 _NAME_WORD = re.compile(r"\b[^\W\d]{3,}\b")
-_SWAPPED, _LOWER_CASE, _UPPER_CASE = 0.4, 0.015, 0.01
+_SWAPPED, _RECASED = 0.4, 0.04
+_LONG_WORD = re.compile(r"(?<![\w'’])[a-z](?=[a-z]{3})")
+_CASES: list[Callable[[str], str]] = [str.lower, str.upper, lambda text: _LONG_WORD.sub(lambda m: m[0].upper(), text)]
 
 
 def _people(example: Example) -> list[tuple[list[str], Form | None]]:
@@ -47,9 +49,8 @@ class Augmenter:
     def __call__(self, example: Example, random: Random) -> Example:
         if random.random() < _SWAPPED:
             example = self._swap_names(example, random)
-        draw = random.random()
-        if draw < _LOWER_CASE + _UPPER_CASE:
-            text = example.text.lower() if draw < _LOWER_CASE else example.text.upper()
+        if random.random() < _RECASED:  # As in a chat, a telegram or a headline.
+            text = random.choice(_CASES)(example.text)
             if len(text) == len(example.text):
                 example = replace(example, text=text)
         return example

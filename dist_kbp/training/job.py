@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import torch
@@ -58,7 +58,9 @@ def train(
 
     torch.manual_seed(recipe.seed)
     if start:
-        config = ModelConfig.load(start)
+        config = replace(
+            ModelConfig.load(start), calibration_record={}
+        )  # It fits only the weights that it was made for.
         tokenizer, network = load_tokenizer(start), load_network(start, config)
     else:
         config, tokenizer, network = from_pretrained(encoder or DEFAULT_ENCODER, slots)
@@ -68,6 +70,6 @@ def train(
     def share(part: int, parts: int) -> Sequence[Example]:
         return taught[part::parts]
 
-    Trainer(config, tokenizer, network, recipe).fit(examples, held_out, checkpoint, share)
+    Trainer(config, tokenizer, network, recipe, is_trained=bool(start)).fit(examples, held_out, checkpoint, share)
     save_model(out, config, tokenizer, network, examples)
     checkpoint.unlink()

@@ -52,7 +52,10 @@ def _precision(device: torch.device) -> torch.dtype:
 
 
 class Trainer:
-    def __init__(self, config: ModelConfig, tokenizer: Tokenizer, network: Network, recipe: Recipe) -> None:
+    def __init__(
+        self, config: ModelConfig, tokenizer: Tokenizer, network: Network, recipe: Recipe, is_trained: bool = False
+    ) -> None:
+        self._is_trained = is_trained
         self._config, self._tokenizer, self._recipe = config, tokenizer, recipe
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._network, self._precision = network.to(self._device), _precision(self._device)
@@ -91,7 +94,7 @@ class Trainer:
         first_epoch, first_step = self._restore(checkpoint) if checkpoint.exists() else (0, 0)
         saved = time.monotonic()
         for epoch in range(first_epoch, epochs):
-            if partial and (epoch >= int(_PARTIAL_FROM * epochs) or not full):
+            if partial and (epoch >= _PARTIAL_FROM * epochs or not full or self._is_trained):
                 full, partial = full + complete(self.predictor(), partial), []
             random = Random(f"{self._recipe.seed}:{epoch}")
             single = once(epoch, max(epochs - 1, 1)) if epoch < max(epochs - 1, 1) else ()
