@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from contextlib import suppress
 
 import psutil
 
@@ -22,6 +23,10 @@ def test_a_first_run_that_is_killed_keeps_its_shards_even_when_inputs_are_added(
         assert dist_kbp.status(kb).state == "running"
         driver.kill()
     assert dist_kbp.status(kb).state == "killed"
+    for process in rays:
+        with suppress(psutil.NoSuchProcess):
+            if "Agent" in process.name():  # Ray's two agents would linger for a minute or two.
+                process.kill()
     wait_for(lambda: not any(map(alive, rays)))
     finished = len(list(kb.glob("shards/*/done.json")))
 

@@ -48,7 +48,10 @@ def test_lines_put_into_a_large_file_leave_the_shards_after_them_to_be_renumbere
     summary = dist_kbp.build(corpus, tmp_path / "kb")
     assert summary.reused_shards == summary.shards - 1 > 2
     moved = contents(tmp_path / "kb")
-    dist_kbp.build(write_jsonl(corpus, [*NEWS[:2], *({k: v.strip() for k, v in r.items()} for r in records[1:])]), tmp_path / "fresh")
+    dist_kbp.build(
+        write_jsonl(corpus, [*NEWS[:2], *({k: v.strip() for k, v in r.items()} for r in records[1:])]),
+        tmp_path / "fresh",
+    )
     assert moved == contents(tmp_path / "fresh") and len(moved["rejects"]) == 2
 
 

@@ -35,9 +35,21 @@ def environment(values: Mapping[str, str]) -> Iterator[None]:
                 os.environ[name] = value
 
 
+@contextmanager
+def _muted() -> Iterator[None]:
+    terminal = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(terminal, 2)
+        os.close(terminal)
+
+
 def _init(**options: Any) -> None:
-    # Ray's core writes to the terminal past Python's logging, even in a healthy run.
-    with environment({"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}):
+    # Ray's core writes to the terminal past Python's logging, even in a healthy run, and even to say that it will not.
+    with environment({"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}), _muted():
         ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)
 
 
