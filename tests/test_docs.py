@@ -7,10 +7,10 @@ from dist_kbp.cli import main
 ROOT = Path(__file__).parent.parent
 
 
-def test_the_api_example_runs(tmp_path, monkeypatch, capsys):
+def test_the_api_examples_run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "api.md").read_text(encoding="utf-8"), re.DOTALL)
-    exec(example, {})
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "api.md").read_text(encoding="utf-8"), re.DOTALL)
+    exec("\n".join(examples), {})
     assert "Tam Ruiz per:title pilot Ruiz is a pilot." in capsys.readouterr().out
 
 
