@@ -3,8 +3,8 @@
 python benchmarks/recall.py KIT [--model FOLDER]
 
 Only the labels that match a slot count. A fact is found if a statement in that slot overlaps its filler, and either
-overlaps its subject or resolves to a name that shares the subject's last word. The sets list only some of their facts, so
-they cannot measure precision.
+overlaps its subject or resolves to a name that shares the subject's last word. The sets list only some of their facts,
+so they cannot measure precision.
 """
 
 import argparse
@@ -42,7 +42,7 @@ SETS = {
     "malaysian-news": {
         "occupation position_held": "per:title|<per:title",
         "Org-Aff.Employment Org-Aff.Membership": EITHER_EMPLOYER,
-        "chairperson director_/_manager chief_executive_officer": "org:top_members/employees|<org:top_members/employees",
+        "chairperson director_/_manager chief_executive_officer": "org:top_members.*|<org:top_members.*",
         "subsidiary Part-Whole.Subsidary": "org:subsidiaries|org:parents",
         "father": "per:parents|per:children",
         "spouse": "per:spouse",

@@ -30,10 +30,12 @@ CREATE OR REPLACE MACRO cap(w) AS upper(w[1]) || w[2:];
 CREATE OR REPLACE MACRO pick(seed, n) AS (hash(seed) % n)::BIGINT;
 CREATE OR REPLACE MACRO person(p, middle) AS cap(word(pick(p, 500) * 64 + p % 8)) || middle || ' ' || cap(word(p // 8));
 CREATE OR REPLACE TABLE docs AS
-SELECT d AS record, 'doc-' || d AS doc_id, if(d % 20 = 0, 0, 2 * (d * 7919 % {people})) AS p FROM range({low}, {high}) AS r(d);
+SELECT d AS record, 'doc-' || d AS doc_id, if(d % 20 = 0, 0, 2 * (d * 7919 % {people})) AS p
+FROM range({low}, {high}) AS r(d);
 CREATE OR REPLACE TABLE documents AS
-SELECT *, doc_id AS id, 'Generated.' AS text, (DATE '2000-01-01' + pick(record, 9000)::INT)::TEXT AS date, 'none' AS file,
-    record AS line, 200 AS words, [pick((record, k), 1::BIGINT << 62) FOR k IN range(8)] AS sketch FROM docs;
+SELECT *, doc_id AS id, 'Generated.' AS text, (DATE '2000-01-01' + pick(record, 9000)::INT)::TEXT AS date,
+    'none' AS file, record AS line, 200 AS words, [pick((record, k), 1::BIGINT << 62) FOR k IN range(8)] AS sketch
+FROM docs;
 CREATE OR REPLACE TABLE referents AS
 SELECT *, lower(replace(name, '.', '')) AS key, [name] AS spellings, [key] AS spelling_keys, true AS is_full_name,
     1 AS mentions, split_part(key, ' ', if(start < 2, -1, 1)) AS block
@@ -58,7 +60,8 @@ WITH kinds(k, slot, subject_referent, filler_referent, filler_type) AS (VALUES
     FROM kinds JOIN referents AS s ON s.start = subject_referent
     LEFT JOIN referents AS f ON f.record = s.record AND f.start = filler_referent
 )
-SELECT *, lower(filler) AS filler_key, false AS former, (hash(sentence) >> 1)::BIGINT AS wording, sentence_start + again AS subject_start,
+SELECT *, lower(filler) AS filler_key, false AS former, (hash(sentence) >> 1)::BIGINT AS wording,
+    sentence_start + again AS subject_start,
     sentence_start + length(subject) AS subject_end, sentence_start + length(sentence) - 1 AS filler_end,
     filler_end - length(filler) AS filler_start
 FROM said, range({repeats}) AS r(again) ORDER BY record, k;

@@ -152,6 +152,25 @@ def test_what_is_denied_expected_asked_or_only_nearby_gives_nothing(facts, text)
     assert facts(text) == set()
 
 
+def test_a_title_after_a_legal_suffix_is_in_the_same_sentence_and_adjacent_lines_are_two_names(facts):
+    assert ("Kit Amsel", "per:title", "President") in facts("Varro Labs Inc. President Kit Amsel said sales rose.")
+    assert ("Kit Amsel", "per:employee_of", "Varro Labs Inc.") in facts("Varro Labs Inc. President Kit Amsel said so.")
+    subjects = {
+        subject for subject, _, _ in facts("Photo by Sela Munt\nDov Aranki, a bridge engineer, was born in Haifa.")
+    }
+    assert "Dov Aranki" in subjects and not any("Munt" in subject for subject in subjects)
+
+
+def test_people_who_share_a_surname_keep_their_own_facts(facts):
+    found = facts("Ona Brel, a sculptor, met Ilze Brel, a dentist. Ona was born in Riga, and Ilze was born in Turin.")
+    assert {(subject, filler) for subject, _, filler in found if subject.endswith("Brel")} == {
+        ("Ona Brel", "sculptor"),
+        ("Ona Brel", "Riga"),
+        ("Ilze Brel", "dentist"),
+        ("Ilze Brel", "Turin"),
+    }
+
+
 def test_a_possessive_is_no_part_of_a_name_and_a_birthplace_is_no_home(statements):
     rows = statements("Varro Labs's founder, Kit Amsel, was born in Elko.")
     assert {row["subject"] for row in rows} == {"Varro Labs", "Kit Amsel"}

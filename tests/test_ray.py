@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -15,8 +16,10 @@ import dist_kbp
 from dist_kbp.models.config import DEFAULT_MODEL, WEIGHTS_FILE
 from dist_kbp.pipeline import pool
 from dist_kbp.pipeline.cluster import connected, environment, restore_home
+from dist_kbp.pipeline.partitions import steps_on_ray
 from tests.corpora import NEWS, contents, findings, stories, unbroken, write_jsonl
 from tests.faults import POISON, poisoned, wait_for
+from tests.statements import docs, write_kb
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -140,3 +143,10 @@ def test_a_full_disk_stops_the_run_and_keeps_the_old_state_and_the_finished_shar
     ballast.unlink()
     summary = dist_kbp.build(corpus, kb, replace=True)
     assert 0 < summary.reused_shards < summary.shards and findings(kb) == unbroken(40)
+
+
+def test_the_reducers_partitions_give_the_same_rows_on_ray(tmp_path):
+    shards = [docs((f"Ona Brel{letter}", "per:spouse", f"Tam {letter}ruiz")) for letter in "abcdef"]
+    shards = [[replace(document, id=f"doc-{number}")] for number, [document] in enumerate(shards)]
+    on_ray = contents(write_kb(*shards, location=tmp_path / "ray", partitions=2, run=steps_on_ray))
+    assert on_ray == contents(write_kb(*shards, location=tmp_path / "here")) and len(on_ray["facts"]) == 12

@@ -117,6 +117,19 @@ def test_a_teachers_labels_are_training_data_and_leave_out_excluded_documents(tm
     assert all(example.relations for example in examples)
 
 
+def test_calibration_follows_the_labels_and_needs_enough_of_them(tmp_path, capsys):
+    def confidence(model):
+        dist_kbp.build(write_jsonl(tmp_path / "a.jsonl", RECORDS[2:3]), tmp_path / "kb", model=model, threshold=0.1)
+        return dist_kbp.KnowledgeBase(tmp_path / "kb").query("Ona Brel")[0].confidence
+
+    model = str(shutil.copytree(DEFAULT_MODEL, tmp_path / "model"))
+    half_right = [RECORDS[2], RECORDS[2] | {"relations": []}]
+    assert main(["calibrate", model, str(write_jsonl(tmp_path / "few.jsonl", half_right))]) == 1
+    assert "Give enough" in capsys.readouterr().err
+    assert main(["calibrate", model, str(write_jsonl(tmp_path / "many.jsonl", half_right * 100))]) == 0
+    assert confidence(model) == pytest.approx(0.5, abs=0.02) and confidence(None) > 0.8
+
+
 def test_a_passage_given_as_offsets_takes_its_text_from_the_corpus(tmp_path):
     record = {k: v for k, v in RECORDS[2].items() if k != "text"} | {"doc": "a", "start": 4, "end": 25}
     file = str(write_jsonl(tmp_path / "a.jsonl", [record]))
