@@ -9,9 +9,10 @@ if TYPE_CHECKING:
     from dist_kbp.kb.corrections import Correction
     from dist_kbp.pipeline.correcting import Corrections
     from dist_kbp.pipeline.job import Summary, build
+    from dist_kbp.pipeline.publishing import Publication, publish
     from dist_kbp.pipeline.status import Status, status
     from dist_kbp.query.answers import Answer, Document, Entity, Evidence, Fact, Match, Mention
-    from dist_kbp.query.knowledge_base import KnowledgeBase
+    from dist_kbp.search.knowledge_base import KnowledgeBase
 
 __all__ = [
     "Answer",
@@ -27,12 +28,14 @@ __all__ = [
     "Match",
     "Mention",
     "ModelError",
+    "Publication",
     "Status",
     "StoreError",
     "Summary",
     "UnknownNameError",
     "UnknownSlotError",
     "build",
+    "publish",
     "status",
 ]
 
@@ -41,9 +44,10 @@ _HOMES = {
     **dict.fromkeys(("Summary", "build"), "pipeline.job"),
     **dict.fromkeys(("Answer", "Document", "Entity", "Evidence", "Fact", "Match", "Mention"), "query.answers"),
     **dict.fromkeys(("Status", "status"), "pipeline.status"),
+    **dict.fromkeys(("Publication", "publish"), "pipeline.publishing"),
     "Correction": "kb.corrections",
     "Corrections": "pipeline.correcting",
-    "KnowledgeBase": "query.knowledge_base",
+    "KnowledgeBase": "search.knowledge_base",
 }
 
 

@@ -5,6 +5,7 @@ from argparse import Namespace
 from contextlib import redirect_stdout
 
 import dist_kbp
+from dist_kbp.cli import publishing
 from dist_kbp.cli.display import Commands, answers_text, summary_text
 from dist_kbp.schema import COLLATIONS
 
@@ -36,6 +37,8 @@ def register(commands: Commands) -> None:
         add(f"--{field}-column", metavar="NAME", help=f"the column or key with the {field}, if not a usual one")
     add("--date-order", choices=["dmy", "mdy"], help="how to read a document date such as 01/02/2024")
     add("--replace", action="store_true", help="drop the inputs of earlier runs that are not named again")
+    add("--publish", metavar="URL/NAME", help="then publish it to Elasticsearch or OpenSearch")
+    publishing.add_credentials(extract)
     extract.set_defaults(run=_extract)
 
 
@@ -53,11 +56,17 @@ def _extract(options: Namespace) -> None:
         "date_column",
         "date_order",
     )
+    if options.publish is not None:
+        from dist_kbp.pipeline.publishing import check_destination
+
+        check_destination(options.publish, **publishing.credentials_of(options))
     with redirect_stdout(sys.stderr):  # Ray prints a notice when a worker or a node dies.
         summary = dist_kbp.build(
             options.inputs, options.out, progress=True, **{name: getattr(options, name) for name in names}
         )
     print(summary_text(summary, options.out))
+    if options.publish:
+        publishing.run(options, options.out, options.publish)
 
 
 def _demo(options: Namespace) -> None:

@@ -12,7 +12,8 @@ from dist_kbp.errors import InputError
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries the folder inside the package; a checkout has it at the top level.
 _JOBS = _PACKAGE / "jobs" if (_PACKAGE / "jobs").is_dir() else _PACKAGE.parent / "jobs"
-_LOCATIONS = ("inputs", "out", "kb", "queries")
+_LOCATIONS = ("inputs", "out", "kb", "queries", "ca_file")
+_SERVERS = ("url", "publish", "kb")
 
 
 def register(commands: Commands) -> None:
@@ -33,6 +34,11 @@ def _submit(commands: Commands, options: argparse.Namespace) -> int:
     given = vars(commands.choices[options.job].parse_args(options.arguments))
     if given.get("address"):
         raise InputError(f"A job runs on the cluster that it is sent to. Put --address before `{options.job}`.")
+    from dist_kbp.search.address import has_credentials
+
+    if given.get("api_key") or given.get("password") or any(has_credentials(given.get(n) or "") for n in _SERVERS):
+        remedy = "Set DIST_KBP_API_KEY, or DIST_KBP_USER and DIST_KBP_PASSWORD, where Ray starts on the head node."
+        raise InputError(f"Ray records a job's command, so it may hold no secret. {remedy}")
     for value in filter(None, map(given.get, _LOCATIONS)):
         for location in value if isinstance(value, list) else [value]:
             if "://" not in location and not os.path.isabs(location):

@@ -18,6 +18,7 @@ from dist_kbp.query.knowledge_base import KnowledgeBase
 from dist_kbp.query.tables import Row
 from dist_kbp.schema.names import core_words, name_key
 from dist_kbp.schema.slots import Slots
+from dist_kbp.search.address import check_folder
 from dist_kbp.storage import Location
 
 Entry = tuple[str, dict[str, Any]]
@@ -29,6 +30,7 @@ class Corrections:
     """The corrections of the knowledge base in a folder. Entities are given by name or id, and facts by id."""
 
     def __init__(self, location: Location, author: str | None = None) -> None:
+        check_folder(location, "correct")
         self._store, self._kb, self._author = Store(location), KnowledgeBase(location), author
 
     def log(self) -> list[Correction]:

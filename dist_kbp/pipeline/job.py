@@ -23,6 +23,7 @@ from dist_kbp.pipeline.report import ShardReport, reported
 from dist_kbp.pipeline.worker import ShardWorker, WorkerConfig
 from dist_kbp.schema import COLLATIONS
 from dist_kbp.schema.slots import Slots
+from dist_kbp.search.address import check_folder
 from dist_kbp.storage import Location
 
 
@@ -67,6 +68,7 @@ def build(
     started = time.monotonic()
     named = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     _check(named, workers, gpus_per_worker, threshold)
+    check_folder(out, "extract into")
     if collation not in COLLATIONS:
         raise InputError(f"There is no collation {collation!r}. The policies are {', '.join(COLLATIONS)}.")
     folder = None if model is None else model_folder(Path(model))

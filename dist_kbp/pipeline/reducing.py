@@ -14,6 +14,10 @@ from dist_kbp.schema.slots import Slots
 _WORTH_STARTING_RAY = 8
 
 
+def has_ray(address: str | None) -> bool:
+    return bool(address or ("ray" in sys.modules and sys.modules["ray"].is_initialized()))
+
+
 def forgotten(store: Store) -> set[str]:
     return {correction.target["doc_id"] for correction in in_force(read_log(store)) if correction.action == "forget"}
 
@@ -27,8 +31,7 @@ def reduce_shards(
     with ExitStack() as session:
 
         def run(steps: Sequence[Step]) -> Iterable[tuple[str, Receipt]]:
-            has_ray = address or ("ray" in sys.modules and sys.modules["ray"].is_initialized())
-            if len(steps) < (2 if has_ray else _WORTH_STARTING_RAY):
+            if len(steps) < (2 if has_ray(address) else _WORTH_STARTING_RAY):
                 return in_process(steps)
             from dist_kbp.pipeline.cluster import connected
             from dist_kbp.pipeline.partitions import steps_on_ray

@@ -10,6 +10,7 @@ from dist_kbp.kb.locking import is_locked
 from dist_kbp.kb.sql import connect, scan
 from dist_kbp.kb.store import MANIFEST, Store
 from dist_kbp.pipeline.report import REPORT, Report
+from dist_kbp.search.address import check_folder
 from dist_kbp.storage import Location
 
 
@@ -25,6 +26,7 @@ class Status(Report):
 
 
 def status(location: Location) -> Status:
+    check_folder(location, "report on")
     store = Store(location)
     report = _report(store)
     if report.state == "running" and not is_locked(store):

@@ -96,7 +96,7 @@ class FolderState:
     def evidence_with(self, words: Sequence[str]) -> Iterator[Row]:
         # Only the caller's own folding is exact, so any sentence that is not plain ASCII has its accents allowed for.
         plain = " AND ".join(f"contains(folded, {literal(word)})" for word in words)
-        folded = "replace(replace(lower(sentence), '''', ''), '.', '')"
+        folded = "replace(replace(replace(replace(lower(sentence), '''', ''), '. ', ''), '.', ''), '&', 'and')"
         loose = " AND ".join(f"contains(strip_accents(replace(folded, '’', '')), {literal(w)})" for w in words)
         special = "regexp_matches(folded, '[øłđıæœß]')"
         wanted = f"if(strlen(folded) = length(folded), {plain}, {special} OR {loose})".replace("folded", folded)

@@ -13,7 +13,7 @@ from dist_kbp.query.export import check_table, export, to_arrow
 from dist_kbp.query.facts import Filters, answers, check_hops, facts_of, with_evidence
 from dist_kbp.query.folder import FolderTables
 from dist_kbp.query.tables import Row, State, Tables
-from dist_kbp.schema.names import name_key, name_words
+from dist_kbp.schema.names import name_key, name_words, sentence_words
 from dist_kbp.schema.slots import PLACES, Slot, Slots
 from dist_kbp.storage import Location
 
@@ -189,7 +189,7 @@ def _sentences_with(state: State, words: tuple[str, ...], filters: Filters) -> I
     """The rows of a sentence come together, as it is reached, so that a limit takes the same ones from any store."""
     rows = (row for row in state.evidence_with(words) if row["fact_id"] and filters.keeps_date(row["date"]))
     for sentence, own in groupby(rows, lambda row: row["sentence"]):
-        if set(words) <= {*name_words(sentence), *name_words(sentence.replace("’", " ").replace("'", " "))}:
+        if set(words).issubset(sentence_words(sentence)):
             yield from own
 
 

@@ -19,7 +19,10 @@ class State(Protocol):
         """Every row that has one of the values in the column, and the slot if one is given, in any order."""
 
     def names_with(self, words: Sequence[tuple[str, int]]) -> list[Row]:
-        """The rows of `names` in which each word begins a word, or is within so many edits of one with its initial."""
+        """The rows of `names` in which each word begins a word, or is within so many edits of one with its initial.
+
+        There may be more.
+        """
 
     def evidence_with(self, words: Sequence[str]) -> Iterator[Row]:
         """The evidence whose sentence has all the words, whatever their case and accents, and possibly more.

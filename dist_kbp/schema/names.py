@@ -52,6 +52,12 @@ def name_key(name: str) -> str:
     return " ".join(name_words(name))
 
 
+def sentence_words(sentence: str) -> tuple[str, ...]:
+    """The words that a sentence is found by, perhaps repeated. "Brel's" gives both "brels" and "brel"."""
+    apart = sentence.replace("’", " ").replace("'", " ")
+    return name_words(sentence) + (name_words(apart) if apart != sentence else ())
+
+
 def core_words(name: str) -> tuple[str, ...]:
     """The words of a name, less a closing legal suffix."""
     words = name_words(name)
