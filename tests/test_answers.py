@@ -2,15 +2,17 @@
 
 import csv
 import io
+from contextlib import ExitStack
 
 import pytest
 
 import dist_kbp
 from dist_kbp.cli import main
+from tests.search_server import SERVER, fresh_name, needs_server
 from tests.statements import Doc, Says, docs, write_kb
 
 ONA, TAM, KIT = "Ona Brel", "Tam Ruiz", "Kit Amsel"
-STAFF = 30
+STAFF, MANY = 30, 10_050
 CORPUS = docs(
     Doc(
         "wedding",
@@ -22,13 +24,33 @@ CORPUS = docs(
     [(TAM, "per:spouse", ONA), (TAM, "per:date_of_birth", "1970-05-02")],
     [(KIT, "per:employee_of", "Orrow Rail"), (KIT, "per:city_of_birth", "Reno")],
     [("Robert J. Vance", "per:charges", "fraud"), ("Robert J. Vance", "per:stateorprovince_of_birth", "Nevada")],
+    Says("Eli Marsh", "per:title", "actor", sentence="Eli Marsh met J. P. Ørsted of R&D in Αθήνα."),
     [(f"Ida Staff{chr(97 + n // 26)}{chr(97 + n % 26)}", "per:employee_of", "Varro Labs") for n in range(STAFF)],
 )
 
 
+@pytest.fixture(scope="module", params=["folder", pytest.param("server", marks=needs_server)])
+def stored(request):
+    """From a folder to the location of its knowledge base in this store."""
+    with ExitStack() as names:
+
+        def publish(folder):
+            return dist_kbp.publish(folder, SERVER, names.enter_context(fresh_name())).url
+
+        yield publish if request.param == "server" else str
+
+
 @pytest.fixture(scope="module")
-def location(tmp_path_factory):
-    return write_kb(CORPUS, location=tmp_path_factory.mktemp("answers"), partitions=2)
+def location(stored, tmp_path_factory):
+    return stored(write_kb(CORPUS, location=tmp_path_factory.mktemp("answers"), partitions=2))
+
+
+@pytest.fixture(scope="module")
+def crowded():
+    """One fact with MANY sentences, and one for each of many people whose surnames are two slips from Staffxx."""
+    said = [Says(ONA, "per:title", "pilot", sentence=f"Ona Brel, pilot {n}.") for n in range(MANY)]
+    staff = [(f"Ida Staff{a}{b}", "per:title", "judge") for a in "abcdefghij" for b in "abcdefghij"]
+    return write_kb(docs(said, staff))
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +100,21 @@ def test_evidence_is_found_by_whole_words_in_any_case_and_accents(kb):
     assert fillers(answers) == [ONA, TAM] and [e.doc_id for e in answers[0].path[0].evidence] == ["wedding"]
     assert kb.search_evidence("caf") == kb.search_evidence("wed pilot") == kb.search_evidence("wed", since="2021") == []
     assert len(kb.search_evidence("varro", limit=4)) == 4
+
+
+@pytest.mark.parametrize("text", ["JP orsted", "r and d", "ΑΘΗΝΑ"])
+def test_evidence_is_folded_as_names_are(kb, text):
+    assert fillers(kb.search_evidence(text)) == ["actor"]
+
+
+def test_no_answer_is_cut_short_at_a_servers_limits(stored, crowded):
+    kb = dist_kbp.KnowledgeBase(stored(crowded))
+    for [answer] in (kb.query(ONA, "per:title"), kb.search_evidence("pilot", limit=2 * MANY)):
+        assert len({evidence.sentence for evidence in answer.path[0].evidence}) == MANY
+    assert kb.table("evidence") == dist_kbp.KnowledgeBase(crowded).table("evidence")
+    assert len(kb.search("Staffxx", limit=200)) == 100
+    ids = [kb.one_entity(ONA).id, *(f"{n:016x}" for n in range(70_000))]
+    assert len(kb.tables.read(lambda state: state.rows("facts", "subject_id", ids))) == 1
 
 
 def test_a_list_is_screened_as_people_write_names(location, tmp_path, capsys):
