@@ -1,7 +1,7 @@
 # Elasticsearch and Kibana for one machine: `docker compose up -d`. There is no password, so only loopback is open.
 services:
   elasticsearch:
-    image: docker.elastic.co/elasticsearch/elasticsearch:8.19.3
+    image: elasticsearch:8.19.3
     environment:
       discovery.type: single-node
       xpack.security.enabled: "false"
@@ -12,7 +12,7 @@ services:
     volumes:
       - indexes:/usr/share/elasticsearch/data
   kibana:
-    image: docker.elastic.co/kibana/kibana:8.19.3
+    image: kibana:8.19.3
     environment:
       ELASTICSEARCH_HOSTS: http://elasticsearch:9200
       TELEMETRY_OPTIN: "false"

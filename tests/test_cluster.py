@@ -26,6 +26,8 @@ from dist_kbp.pipeline.cluster import connected, environment, loopback
 from tests.corpora import contents, findings, stories, unbroken, write_jsonl
 from tests.faults import CLI, wait_for
 from tests.s3 import free_ports, needs_s3, s3_server
+from tests.search_server import SERVER, fresh_name, indexes, needs_server
+from tests.statements import docs, write_kb
 from tests.test_pool import cluster_config
 
 pytestmark = needs_s3
@@ -181,8 +183,8 @@ def test_a_place_that_only_the_driver_can_see_is_refused_before_any_work(cluster
     assert Store(kb).children("shards") == [] and dist_kbp.status(kb).stage == "starting"
 
 
-def submit(cluster, *arguments):
-    command = [*CLI, "submit", "--address", f"http://{cluster.webui_url}", "extract", *map(str, arguments)]
+def submit(cluster, *arguments, job="extract"):
+    command = [*CLI, "submit", "--address", f"http://{cluster.webui_url}", job, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=400)
 
 
@@ -198,6 +200,20 @@ def test_submit_sends_the_model_keeps_arguments_as_text_and_follows_the_log(clus
 def test_submit_returns_the_jobs_exit_status(cluster, kb):
     result = submit(cluster, "s3://test/nothing.jsonl", "--out", kb)
     assert result.returncode == 1 and "nothing.jsonl does not exist" in result.stdout
+
+
+@needs_server
+def test_a_submitted_publish_loads_from_the_workers_and_one_that_fails_there_changes_nothing(cluster, kb):
+    resize(cluster, 1)
+    store = Store(write_kb(docs(("Ona Brel", "per:title", "pilot")), location=kb))
+    with fresh_name() as name:
+        result = submit(cluster, kb, "--url", SERVER, "--index", name, job="publish")
+        assert result.returncode == 0, result.stdout
+        live = indexes(name)
+        store.remove_file(store.manifest().tables["facts"][0])
+        with pytest.raises(dist_kbp.StoreError, match="Cannot read .*facts"):
+            dist_kbp.publish(kb, SERVER, name)
+        assert indexes(name) == live and dist_kbp.KnowledgeBase(f"{SERVER}/{name}").query("Ona Brel")
 
 
 def test_of_runs_that_start_together_one_holds_the_lease(kb):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -40,14 +41,18 @@ def file_rows(store: Store, table: str, file: str, number: int) -> Iterator[Row]
         ) from error
 
 
-def send(client: Elasticsearch, generation: Generation, table: str, rows: Sequence[Row]) -> None:
+def _action(row: Any) -> tuple[dict[str, Any], Row]:
     """A row's `row` is its id, so that sending it twice does no harm."""
+    return {"index": {"_id": str(row["row"])}}, row
+
+
+def send(client: Elasticsearch, generation: Generation, table: str, rows: Sequence[Row]) -> None:
     failures = streaming_bulk(
         client.options(retry_on_timeout=True),
         rows,
         index=generation.inlet(table),
         require_alias=True,
-        expand_action_callback=lambda row: ({"index": {"_id": str(row["row"])}}, row),  # type: ignore[arg-type, call-overload, index, return-value]
+        expand_action_callback=_action,
         filter_path="items.*.status,items.*.error",
         chunk_size=_BATCH_ROWS,
         max_chunk_bytes=_BATCH_BYTES,
