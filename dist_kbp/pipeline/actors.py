@@ -1,11 +1,7 @@
 """Shards on a Ray Data pool of actors. Descriptions of shards travel, not documents."""
 
-import logging
 import os
-import pickle
-import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +15,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from dist_kbp.errors import KbpError
 from dist_kbp.pipeline.cluster import restore_home
+from dist_kbp.pipeline.datasets import dataset_of, on_ray_data, outcomes, work_on
 from dist_kbp.pipeline.model_files import model_digest, read_model, write_model
 from dist_kbp.pipeline.planning import Task
 from dist_kbp.pipeline.pool import live_nodes, plan_pool, room
@@ -58,30 +55,7 @@ class ShardActor:
         return ShardWorker(config, threads=1)
 
     def __call__(self, tasks: pa.Table) -> pa.Table:
-        outcomes = [self._run(pickle.loads(task)) for task in tasks["task"].to_pylist()]
-        return pa.table({"outcome": [pickle.dumps(outcome) for outcome in outcomes]})
-
-    def _run(self, task: Task) -> ShardReport | KbpError:
-        """An error travels back as a result, since Ray would bury it in wrappers, or restart the actor."""
-        try:
-            return self._worker(task)
-        except KbpError as error:
-            return error
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    logger = logging.getLogger("ray.data")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            context = ray.data.DataContext.get_current().copy()
-            context.enable_progress_bars = context.print_on_execution_start = False
-            with ray.data.DataContext.current(context):
-                yield
-    finally:
-        logger.setLevel(level)
+        return work_on(tasks, lambda task: self._worker(task))
 
 
 def _check_nodes(reach: Reach, share: float) -> None:
@@ -108,33 +82,22 @@ def run_on_ray(
     """Needs a connection. Calls `ready` when the cluster has room and has passed its checks."""
     reach = Reach.of(config.out, config.run, (part for task in tasks for part in task.shard.parts))
     setup = _Setup(config, reach, ray.put(read_model(config.model)), hide_gpus=share == 0)
-    try:
-        with _quiet():
-            pool = plan_pool(workers, share, len(tasks))
-            _check_nodes(reach, pool.gpu_share)
-            ready()
-            rows = pa.table({"task": pa.array([pickle.dumps(task) for task in tasks], pa.large_binary())})
-            options: dict[str, Any] = {"num_gpus": pool.gpu_share} if pool.gpu_share else {}
-            reports = ray.data.from_arrow(rows, override_num_blocks=len(tasks)).map_batches(
-                ShardActor,
-                fn_constructor_args=(setup,),
-                batch_format="pyarrow",
-                batch_size=1,
-                compute=ray.data.ActorPoolStrategy(
-                    min_size=pool.first, max_size=pool.most, max_tasks_in_flight_per_actor=2
-                ),
-                num_cpus=1,
-                max_restarts=_RESTARTS,
-                max_task_retries=-1,  # Ray spends these while it waits to find that a node is gone.
-                **options,
-            )
-            for batch in reports.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-                for row in pa.table(batch).to_pylist():
-                    if isinstance(outcome := pickle.loads(row["outcome"]), KbpError):
-                        raise outcome
-                    yield outcome
-    except ray.exceptions.RayError as error:
-        cause = str(error).strip().rpartition("\n")[2][:300]
-        remedy = "Every node needs this version of dist-kbp; if memory ran out, lower --workers."
-        again = "Then run the same command again: finished shards are kept."
-        raise KbpError(f"A worker failed ({type(error).__name__}: {cause}). {remedy} {again}") from error
+    with on_ray_data():
+        pool = plan_pool(workers, share, len(tasks))
+        _check_nodes(reach, pool.gpu_share)
+        ready()
+        options: dict[str, Any] = {"num_gpus": pool.gpu_share} if pool.gpu_share else {}
+        reports = dataset_of(tasks).map_batches(
+            ShardActor,
+            fn_constructor_args=(setup,),
+            batch_format="pyarrow",
+            batch_size=1,
+            compute=ray.data.ActorPoolStrategy(
+                min_size=pool.first, max_size=pool.most, max_tasks_in_flight_per_actor=2
+            ),
+            num_cpus=1,
+            max_restarts=_RESTARTS,
+            max_task_retries=-1,  # Ray spends these while it waits to find that a node is gone.
+            **options,
+        )
+        yield from outcomes(reports)

@@ -1,43 +1,31 @@
 """Work on partitions, such as the reducer's steps, as Ray Data tasks."""
 
-import pickle
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import pyarrow as pa
 import ray.data
 
-from dist_kbp.errors import KbpError
 from dist_kbp.kb.steps import Receipt, Step
-from dist_kbp.pipeline.actors import _quiet
 from dist_kbp.pipeline.cluster import restore_home
+from dist_kbp.pipeline.datasets import dataset_of, on_ray_data, outcomes, work_on
 
 T = TypeVar("T")
 
 
 def _run(calls: pa.Table) -> pa.Table:
     restore_home()
-    outcomes: list[Any] = []
-    for call in map(pickle.loads, calls["call"].to_pylist()):
-        try:
-            outcomes.append(call())
-        except KbpError as error:
-            outcomes.append(error)
-    return pa.table({"outcome": [pickle.dumps(outcome) for outcome in outcomes]})
+    return work_on(calls, lambda call: call())
 
 
 def calls_on_ray(calls: Sequence[Callable[[], T]], most: int | None = None) -> Iterator[T]:
     """Their results, in any order. At `most` so many run at once."""
-    with _quiet():
-        rows = ray.data.from_arrow(pa.table({"call": list(map(pickle.dumps, calls))}), override_num_blocks=len(calls))
-        compute = ray.data.TaskPoolStrategy(size=most)
-        for row in rows.map_batches(
-            _run, batch_format="pyarrow", batch_size=1, num_cpus=1, compute=compute
-        ).iter_rows():
-            if isinstance(outcome := pickle.loads(row["outcome"]), KbpError):
-                raise outcome
-            yield outcome
+    with on_ray_data():
+        pool = ray.data.TaskPoolStrategy(size=most)
+        yield from outcomes(
+            dataset_of(calls).map_batches(_run, batch_format="pyarrow", batch_size=1, num_cpus=1, compute=pool)
+        )
 
 
 def _take(step: Step) -> tuple[str, Receipt]:
