@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 from dist_kbp.errors import InputError, KbpError, ModelError, StoreError, UnknownNameError, UnknownSlotError
 
 if TYPE_CHECKING:
+    from dist_kbp.expanding import Expansion, expand
     from dist_kbp.kb.corrections import Correction
     from dist_kbp.pipeline.correcting import Corrections
     from dist_kbp.pipeline.job import Summary, build
     from dist_kbp.pipeline.status import Status, status
     from dist_kbp.query.answers import Answer, Document, Entity, Evidence, Fact, Match, Mention
     from dist_kbp.query.knowledge_base import KnowledgeBase
+    from dist_kbp.tac.scoring import Score, score
 
 __all__ = [
     "Answer",
@@ -20,6 +22,7 @@ __all__ = [
     "Document",
     "Entity",
     "Evidence",
+    "Expansion",
     "Fact",
     "InputError",
     "KbpError",
@@ -27,17 +30,22 @@ __all__ = [
     "Match",
     "Mention",
     "ModelError",
+    "Score",
     "Status",
     "StoreError",
     "Summary",
     "UnknownNameError",
     "UnknownSlotError",
     "build",
+    "expand",
+    "score",
     "status",
 ]
 
 # Imported on first use, so that a query loads no model and `--help` loads nothing.
 _HOMES = {
+    **dict.fromkeys(("Expansion", "expand"), "expanding"),
+    **dict.fromkeys(("Score", "score"), "tac.scoring"),
     **dict.fromkeys(("Summary", "build"), "pipeline.job"),
     **dict.fromkeys(("Answer", "Document", "Entity", "Evidence", "Fact", "Match", "Mention"), "query.answers"),
     **dict.fromkeys(("Status", "status"), "pipeline.status"),

@@ -8,10 +8,11 @@ from tests.corpora import DEMO
 
 PACKAGE = Path(dist_kbp.__file__).parent
 LAYERS = [
-    {"cli", "web", "__init__", "__main__"},
+    {"cli", "web", "__init__", "__main__", "expanding"},
     {"pipeline"},
     {"training", "supervision", "search"},
-    {"evaluation"},
+    {"evaluation", "tac"},
+    {"expansion"},
     {"extract", "query"},
     {"corpus", "annotate", "models", "kb"},
     {"schema", "storage", "ids", "errors"},

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from dist_kbp.cli import building, correcting, modelling, querying, status, submitting
+from dist_kbp.cli import building, correcting, expanding, modelling, querying, status, submitting
 from dist_kbp.cli.display import printable
 from dist_kbp.errors import KbpError
 
@@ -15,7 +15,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="dist-kbp", description="Turn a document collection into a knowledge base.")
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in (building, status, submitting, querying, correcting, modelling):
+    for module in (building, status, submitting, querying, expanding, correcting, modelling):
         module.register(commands)
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):

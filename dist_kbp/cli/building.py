@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from contextlib import redirect_stdout
 
 import dist_kbp
@@ -9,6 +10,12 @@ from dist_kbp.cli.display import Commands, answers_text, summary_text
 from dist_kbp.schema import COLLATIONS
 
 _DEMO_QUERY = ("Ona Brel", "per:spouse", "per:title")
+
+
+def add_fields(add: Callable[..., object]) -> None:
+    for field in ("text", "id", "date"):
+        add(f"--{field}-column", metavar="NAME", help=f"the column or key with the {field}, if not a usual one")
+    add("--date-order", choices=["dmy", "mdy"], help="how to read a document date such as 01/02/2024")
 
 
 def register(commands: Commands) -> None:
@@ -32,9 +39,7 @@ def register(commands: Commands) -> None:
         help="the confidence from which a statement counts (default: the model's)",
     )
     add("--collation", choices=COLLATIONS, default=COLLATIONS[0], help="how statements become facts (default: sources)")
-    for field in ("text", "id", "date"):
-        add(f"--{field}-column", metavar="NAME", help=f"the column or key with the {field}, if not a usual one")
-    add("--date-order", choices=["dmy", "mdy"], help="how to read a document date such as 01/02/2024")
+    add_fields(add)
     add("--replace", action="store_true", help="drop the inputs of earlier runs that are not named again")
     extract.set_defaults(run=_extract)
 

@@ -18,13 +18,13 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", " ".join(text.split()))
 
 
-def _count(number: int, noun: str, plural: str = "") -> str:
+def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def summary_text(summary: "Summary", out: str) -> str:
-    counts = [_count(summary.documents, "document"), _count(summary.rejects, "reject")]
-    counts += [_count(summary.entities, "entity", "entities"), _count(summary.facts, "fact")]
+    counts = [counted(summary.documents, "document"), counted(summary.rejects, "reject")]
+    counts += [counted(summary.entities, "entity", "entities"), counted(summary.facts, "fact")]
     lines = [f"{out}: {', '.join(counts)}"]
     rate = (
         f"{summary.words_per_second:,.0f} words a second ({summary.device})" if summary.device else "nothing to extract"
@@ -32,7 +32,7 @@ def summary_text(summary: "Summary", out: str) -> str:
     reused = (
         f"; {summary.reused_shards:,} of {summary.shards:,} shards were done already" if summary.reused_shards else ""
     )
-    lines.append(f"{_count(summary.words, 'word')}, {summary.seconds:,.1f} s, {rate}{reused}")
+    lines.append(f"{counted(summary.words, 'word')}, {summary.seconds:,.1f} s, {rate}{reused}")
     if summary.rejects:
         import shlex
 
@@ -42,7 +42,7 @@ def summary_text(summary: "Summary", out: str) -> str:
 
 def _statement(fact: "Fact", with_id: bool = False) -> str:
     notes = ["former"] * fact.former + ["disputed"] * fact.disputed + [fact.verdict] * bool(fact.verdict)
-    notes += [_count(fact.sources, "source")] * (fact.sources > 1)
+    notes += [counted(fact.sources, "source")] * (fact.sources > 1)
     subject = f"{fact.subject} <{fact.subject_id}>" if with_id else fact.subject
     filler = f"{fact.filler}, {fact.region}" if fact.region and fact.filler_type != "STATE_OR_PROVINCE" else fact.filler
     return printable(f"{subject} > {fact.slot} > {filler}" + (f" ({', '.join(map(str, notes))})" if notes else ""))
@@ -65,7 +65,7 @@ def answers_text(answers: Sequence["Answer"]) -> str:
 
 
 def _entity(entity: "Entity") -> str:
-    return printable(f"{entity.name} <{entity.id}>: {entity.type.lower()}, {_count(entity.documents, 'document')}")
+    return printable(f"{entity.name} <{entity.id}>: {entity.type.lower()}, {counted(entity.documents, 'document')}")
 
 
 def matches_text(matches: Sequence["Match"]) -> str:
@@ -106,7 +106,7 @@ def _how(fact: "Fact") -> str:
         return "a correction confirmed it."
     if fact.sources == 1 or fact.confidence == fact.evidence[0].confidence:
         return "that of its surest statement. Copies and repeats add nothing."
-    return f"that of its surest statement, raised by {_count(fact.sources - 1, 'independent source')}."
+    return f"that of its surest statement, raised by {counted(fact.sources - 1, 'independent source')}."
 
 
 def correction_text(correction: "Correction") -> str:

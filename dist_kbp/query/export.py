@@ -89,6 +89,11 @@ def _cell(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.lstrip(" \n").startswith(_FORMULA) else value
 
 
+def cell_text(cell: str) -> str:
+    """The text of a cell that `write_csv` wrote."""
+    return cell[1:] if _cell(cell[1:]) == cell else cell
+
+
 def write_csv(columns: Sequence[str], rows: Iterable[Row], file: IO[str]) -> None:
     writer = csv.writer(file)
     writer.writerow(map(_cell, columns))

@@ -73,15 +73,18 @@ def facts_of(state: State, subjects: Collection[str], slot: Slot | None, filters
     return facts
 
 
+def joint_confidence(path: Sequence[Fact]) -> float:
+    return round(prod(fact.confidence for fact in path), 6)
+
+
+def path_order(path: Sequence[Fact]) -> tuple[bool, float, int, list[str]]:
+    """Best first. The rivals of a preferred fact come after every path that rests on none."""
+    is_rival = not all(fact.preferred for fact in path)
+    return is_rival, -joint_confidence(path), -path[-1].sources, [fact.id for fact in path]
+
+
 def answers(paths: Iterable[Sequence[Fact]]) -> list[Answer]:
-    """Best first. The rivals of a preferred fact come after every answer that rests on none."""
-    found = [
-        Answer(filler=path[-1].filler, confidence=round(prod(fact.confidence for fact in path), 6), path=list(path))
-        for path in paths
+    return [
+        Answer(filler=path[-1].filler, confidence=joint_confidence(path), path=list(path))
+        for path in sorted(paths, key=path_order)
     ]
-
-    def order(answer: Answer) -> tuple[object, ...]:
-        is_rival = not all(fact.preferred for fact in answer.path)
-        return is_rival, -answer.confidence, -answer.path[-1].sources, [fact.id for fact in answer.path]
-
-    return sorted(found, key=order)

@@ -86,7 +86,7 @@ class KnowledgeBase:
         wanted = Filters(**filters)
 
         def read(state: State) -> list[Answer]:
-            rows = _pointing_at(state, filler[:_LONGEST_TEXT], None if slot is None else state.slots[slot])
+            rows = pointing_at(state, filler[:_LONGEST_TEXT], None if slot is None else state.slots[slot])
             found = answers([fact] for fact in with_evidence(state, rows, wanted))
             return [replace(answer, filler=answer.path[0].subject) for answer in found]
 
@@ -193,7 +193,7 @@ def _sentences_with(state: State, words: tuple[str, ...], filters: Filters) -> I
             yield from own
 
 
-def _pointing_at(state: State, filler: str, slot: Slot | None) -> list[Row]:
+def pointing_at(state: State, filler: str, slot: Slot | None) -> list[Row]:
     name = slot.name if slot else None
     keys = {filler, name_key(filler), *(entity.id for entity in naming.find_all(state, [filler])[filler])}
     if (rows := state.rows("facts", "filler_key", keys, name)) or (slot and set(slot.fillers).isdisjoint(PLACES)):

@@ -14,12 +14,12 @@ from dist_kbp.storage import locate
 COLUMNS = ("name", "match", "likeness", "entity_id", "entity", "type", "documents", "facts")
 
 
-def read_table(url: str, column: str, remedy: str) -> list[Row]:
+def read_table(url: str, column: str, remedy: str, short_rows: bool = False) -> list[Row]:
     """The rows of a user's CSV file that has this column, keyed by `column_key`."""
     fs, path = locate(url)
     part, rows = Part(url=url, name="", version="", size=0, fields=Fields(text_column=column)), []
     with fs.open(path, "rb", compression="infer") as file:
-        for line, record in read_csv(file, part):
+        for line, record in read_csv(file, part, short_rows):
             if isinstance(record, Problem) and record.reason != "no_text":
                 raise InputError(f"{url}{f', line {line}' if line else ''}: {record.detail}")
             row = {column_key(name): cell.strip() for name, cell in record.items()} if isinstance(record, dict) else {}

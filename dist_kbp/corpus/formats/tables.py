@@ -2,7 +2,7 @@
 
 import csv
 import io
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import IO
 
 import pyarrow.parquet as pq
@@ -14,7 +14,7 @@ _SEPARATORS, _LINES_ABOVE_HEADER = ",\t;|", 20
 _QUOTING = "Put double quotes around a field that holds a separator, a line break or a (doubled) quote."
 
 
-def read_csv(file: IO[bytes], part: Part) -> Records:
+def read_csv(file: IO[bytes], part: Part, short_rows: bool = False) -> Records:
     """The header is the first line that names a text column, and it shows the separator."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_RECORD))
     lines = io.TextIOWrapper(file, encoding="utf-8-sig", errors="surrogateescape", newline="")
@@ -42,10 +42,10 @@ def read_csv(file: IO[bytes], part: Part) -> Records:
             continue
         if valid_text(content) != content:
             yield number, NOT_UTF8
-        elif len(row) < len(header) or any(row[len(header) :]):
+        elif (len(row) < len(header) and not short_rows) or any(row[len(header) :]):
             yield number, Problem("bad_row", f"The row has {len(row)} fields, and the header {len(header)}. {_QUOTING}")
         else:
-            yield number, dict(zip(header, row, strict=False))
+            yield number, dict(zip(header, chain(row, repeat("")), strict=False))
 
 
 def read_parquet(file: IO[bytes], part: Part) -> Records:

@@ -1,0 +1,203 @@
+"""`expand`: a file of queries in, both hops' answers out. docs/expand.md describes it."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import dist_kbp
+from dist_kbp.corpus.documents import Document, Fields
+from dist_kbp.corpus.index import DocumentFinder, Search, opened_index
+from dist_kbp.corpus.inputs import absolute, check_columns, list_files
+from dist_kbp.errors import InputError
+from dist_kbp.expansion.answering import FirstHops, Found, both_hops, first_hops
+from dist_kbp.expansion.changes import Brief, Change, briefs, changes
+from dist_kbp.expansion.edits import Edits
+from dist_kbp.expansion.entry import Note
+from dist_kbp.expansion.hops import Hops
+from dist_kbp.expansion.queries import Query, read_queries
+from dist_kbp.expansion.run import Run
+from dist_kbp.query.answers import Answer
+from dist_kbp.query.facts import Filters
+from dist_kbp.query.tables import State
+from dist_kbp.schema.slots import Slots
+from dist_kbp.storage import Location
+from dist_kbp.tac.lines import RUN_ID, check_run_id
+from dist_kbp.tac.responses import responses
+
+if TYPE_CHECKING:
+    from dist_kbp.pipeline.selecting import Selection
+
+MOST_DOCUMENTS = 50
+_MOST_ROUNDS = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Expansion:
+    out: str
+    answers: dict[str, list[Answer]]
+    """By query id: its hop 0, then its hop 1, each best first."""
+    changes: list[Change] | None
+    """None on a folder's first run."""
+    notes: list[Note]
+    deleted: int
+    added: int
+    """The user's edits of hop 0 that are in force."""
+    extracted: int
+    """The documents that this run extracted."""
+
+
+def expand(
+    kb: Location,
+    queries: Location,
+    out: Location,
+    *,
+    run_id: str = RUN_ID,
+    corpus: Location | Iterable[Location] | None = None,
+    corpus_index: Location | None = None,
+    finder: DocumentFinder | None = None,
+    most_documents: int = MOST_DOCUMENTS,
+    text_column: str | None = None,
+    id_column: str | None = None,
+    date_column: str | None = None,
+    date_order: str | None = None,
+    workers: int | None = None,
+    model: Location | None = None,
+    address: str | None = None,
+    progress: bool = False,
+    **filters: Any,
+) -> Expansion:
+    """Answer the queries into the folder `out`, keeping the edits of its hop 0.
+
+    With a `corpus`, or a `finder` of one's own, the documents that the queries need are first extracted into `kb`.
+    """
+    wanted, run, selection = Filters(**filters), Run(out), None
+    fields = Fields(text_column=text_column, id_column=id_column, date_column=date_column, date_order=date_order)
+    check_run_id(run_id)
+    run.check()
+    if corpus is not None or finder:
+        selection = _selection(
+            kb, run, most_documents, workers=workers, model=model, address=address, progress=progress
+        )
+    elif corpus_index or model or fields != Fields():
+        raise InputError("The model, the index and the columns are those of a corpus. Add --corpus, or leave them out.")
+    hops = Hops(_model_slots(selection) if selection else dist_kbp.KnowledgeBase(kb).slots)
+    asked, task = read_queries(os.fspath(queries), hops)
+    questions, extracted, notes = {query.question for query in asked}, 0, list[Note]()
+
+    with run.claimed(), ExitStack() as resources:
+        if selection:
+            edits = run.edits(questions, hops)
+            resources.enter_context(selection.claimed())
+            if finder is None:
+                index = Path(corpus_index) if corpus_index else selection.index
+                finder = resources.enter_context(_index(index, corpus or [], fields, selection, run, notes))
+            extracted = _gather(selection, finder, most_documents, asked, edits, wanted, notes)
+        edits, last = run.edits(questions, hops), run.last_answers()
+
+        def read(state: State) -> tuple[FirstHops, list[Found], list[Brief], list[Change] | None, list[str] | None]:
+            first = first_hops(state, asked, edits, wanted)
+            now = briefs(found := both_hops(state, asked, first, wanted))
+            lines = responses(state, task, asked, found, run_id) if task else None
+            return first, found, now, None if last is None else changes(state, last, now), lines
+
+        first, found, now, changed, lines = dist_kbp.KnowledgeBase(kb).tables.read(read)
+        notes = list(dict.fromkeys(first.notes + notes))
+        run.save_hop0(first, edits)
+        run.save_responses(lines)
+        run.save_answers(found, now, changed or (), notes)
+
+    answers: dict[str, list[Answer]] = {query.id: [] for query in asked}
+    for query, _, answer in found:
+        answers[query.id].append(answer)
+    return Expansion(
+        out=run.url,
+        answers=answers,
+        changes=changed,
+        notes=notes,
+        deleted=sum(answer.question in questions and not answer.typed for answer in edits.deleted),
+        added=sum(question in questions for question, _ in edits.added),
+        extracted=extracted,
+    )
+
+
+def _selection(kb: Location, run: Run, most_documents: int, **options: Any) -> "Selection":
+    from dist_kbp.pipeline.selecting import Selection
+
+    if os.fspath(kb).startswith(("http://", "https://")):
+        raise InputError("--corpus extracts into a folder, not a server. Give the folder, and publish it afterwards.")
+    if most_documents < 1:
+        raise InputError(f"The most documents for a name must be at least 1, not {most_documents}.")
+    selection = Selection(kb, options)
+    if any(f"{run.url}/".startswith(f"{folder.url}/") for folder in (selection.store, selection.folder)):
+        raise InputError("The run would lie in the knowledge base. Give --out a folder of its own.")
+    return selection
+
+
+def _model_slots(selection: "Selection") -> Slots:
+    from dist_kbp.models.config import DEFAULT_MODEL, ModelConfig, model_folder
+
+    model = selection.options.get("model")
+    return ModelConfig.load(model_folder(Path(model)) if model else DEFAULT_MODEL).slots
+
+
+@contextmanager
+def _index(
+    path: Path,
+    corpus: Location | Iterable[Location],
+    fields: Fields,
+    selection: "Selection",
+    run: Run,
+    notes: list[Note],
+) -> Iterator[DocumentFinder]:
+    named = [corpus] if isinstance(corpus, str | os.PathLike) else list(corpus)
+    if not named or not all(map(os.fspath, named)):
+        raise InputError("No corpus was given. Name a file, a folder or a pattern such as *.jsonl.")
+    ours = (f"{selection.folder.url}/", f"{run.url}/", absolute(path))
+    files = list_files(dict.fromkeys(sorted(map(absolute, named)), fields), selection.store.url)
+    files = [file for file in files if not file.url.startswith(ours)]
+    check_columns(files, fields)
+    with opened_index(path) as index:
+        if selection.options["progress"]:
+            print(f"Updating the index {path}", file=sys.stderr)
+        index.refresh(files)
+        notes += (
+            Note(url, "rejects", f"{n:,} of its records cannot be read. {why}") for url, n, why in index.rejects()
+        )
+        yield index
+
+
+def _gather(
+    selection: "Selection",
+    finder: DocumentFinder,
+    limit: int,
+    queries: Sequence[Query],
+    edits: Edits,
+    filters: Filters,
+    notes: list[Note],
+) -> int:
+    """Extract round by round, since each may bring another name for an entity, or another hop-0 answer."""
+    from dist_kbp.expansion.searches import first_searches, further_searches
+
+    searches, done, extracted = first_searches(queries), set[Search](), 0
+    for _ in range(_MOST_ROUNDS):
+        documents: list[Document] = []
+        for search in searches:
+            found = finder.find(search, limit + 1)
+            documents += found[:limit]
+            if len(found) > limit:
+                detail = f"Only its best {limit:,} documents were taken. For more, raise --most-documents."
+                notes.append(Note(search.name, "many_documents", detail))
+        done.update(searches)
+        extracted += selection.extract(documents)
+        if not selection.store.previous():
+            why = "".join(f" {note.name}: {note.detail}" for note in notes[:1])
+            raise InputError(f"No document of the corpus has any of the queries' names. Check the names.{why}")
+        tables = dist_kbp.KnowledgeBase(selection.store.url).tables
+        further = tables.read(lambda state: further_searches(state, queries, edits, filters))
+        if not (searches := [search for search in dict.fromkeys(further) if search not in done]):
+            break
+    return extracted

@@ -1,0 +1,108 @@
+"""Extracting chosen documents of a corpus into a knowledge base, beside whatever it holds already."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from dist_kbp.corpus.documents import Document, Fields
+from dist_kbp.corpus.inputs import list_files
+from dist_kbp.errors import InputError
+from dist_kbp.expansion.run import check_ours
+from dist_kbp.ids import digest
+from dist_kbp.kb.locking import locked
+from dist_kbp.kb.store import Store
+from dist_kbp.pipeline.reducing import forgotten
+from dist_kbp.query.folder import FolderTables
+from dist_kbp.query.tables import Row
+from dist_kbp.storage import Folder, Location
+
+_MARK, _DOCUMENTS = ".dist-kbp-corpus", "documents"
+
+
+class Selection:
+    """The folder KB.corpus. Its copies of the chosen documents are an input of the knowledge base, like any other."""
+
+    def __init__(self, kb: Location, options: Mapping[str, Any]) -> None:
+        self.store = Store(kb)
+        previous = self.store.previous()
+        self.folder = Folder(f"{self.store.url}.corpus")
+        check_ours(self.folder, _MARK, "The chosen documents are kept there. Move it, or give KB another name.")
+        given = {name: value for name, value in options.items() if value is not None}
+        self.options = (previous.options if previous else {}) | given
+        """For `build`. Left to its defaults, it would undo the model, threshold and collation of earlier runs."""
+
+    @property
+    def index(self) -> Path:
+        if self.folder.is_local:
+            return Path(self.folder.path("index.sqlite"))
+        return Path.home() / ".cache" / "dist-kbp" / f"{digest(self.store.url)}.sqlite"
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        self.folder.write_json(_MARK, "The documents that `dist-kbp expand --corpus` chose, and its index.")
+        with locked(self.folder):
+            yield
+
+    def extract(self, documents: Sequence[Document]) -> int:
+        """Gives how many of the documents the knowledge base lacked, or had in an older form, and now has."""
+        erased, copies = forgotten(self.store), f"{self.folder.url}/{_DOCUMENTS}"
+        lacking = self._lacking({own.id: own for own in documents if own.id not in erased})
+        if not lacking:
+            return 0
+        previous = self.store.previous()
+        inputs = {url: Fields(**own) for url, own in previous.inputs.items() if url != copies} if previous else {}
+        covered: set[str] = set()
+        with suppress(InputError):  # `build` says what to do about an input that is gone.
+            covered = {file.url for file in list_files(inputs, self.store.url)}
+        # A document needs no copy if it comes from a file that is an input already.
+        files = {id: own.file for id, own in lacking.items()} | {id: r["file"] for id, r in self._held(lacking).items()}
+        self._copy({id: own for id, own in lacking.items() if files[id] not in covered})
+
+        from dist_kbp.pipeline.job import build
+
+        if self.folder.children(_DOCUMENTS):
+            build(copies, self.store.url, **self.options)
+        else:
+            url, fields = next(iter(inputs.items()))  # Naming any one input brings them all up to date.
+            build(url, self.store.url, **self.options, **asdict(fields))
+        return len(lacking) - len(self._lacking(lacking))
+
+    def _held(self, documents: Mapping[str, Document]) -> dict[str, Row]:
+        if not self.store.previous():
+            return {}
+        rows = FolderTables(self.store.url).read(lambda state: state.rows("documents", "id", documents))
+        return {row["id"]: row for row in rows}
+
+    def _lacking(self, documents: Mapping[str, Document]) -> dict[str, Document]:
+        held = {id: (row["text"], row["date"]) for id, row in self._held(documents).items()}
+        return {id: own for id, own in documents.items() if held.get(id) != (own.text, own.date)}
+
+    def _copy(self, documents: Mapping[str, Document]) -> None:
+        """Into a new file, so that finished shards stay as they are. An older copy of a document is taken out."""
+        lines = {id: _line(document) for id, document in sorted(documents.items())}
+        for name in (f"{_DOCUMENTS}/{name}" for name in self.folder.children(_DOCUMENTS)):
+            if not name.endswith(".jsonl"):  # A killed run's draft.
+                self.folder.remove_file(name)
+                continue
+            with self.folder.reading(name) as file:
+                old = {json.loads(line)["id"]: line for line in file}
+            kept = {id: line for id, line in old.items() if lines.get(id, line) == line}
+            lines = {id: line for id, line in lines.items() if id not in kept}
+            if kept != old:
+                self._write(name, kept)
+        if lines:
+            self._write(f"{_DOCUMENTS}/{digest([line.decode() for line in lines.values()])}.jsonl", lines)
+
+    def _write(self, name: str, lines: Mapping[str, bytes]) -> None:
+        with self.folder.writing(name) as file:
+            file.writelines(lines.values())
+
+
+def _line(document: Document) -> bytes:
+    date = document.date and document.date.partition("-XX")[0]
+    return (
+        json.dumps({"id": document.id, "date": date, "title": document.title, "text": document.text}).encode() + b"\n"
+    )

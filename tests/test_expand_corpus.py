@@ -1,0 +1,140 @@
+"""`expand --corpus`, and the index behind it."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import dist_kbp
+from dist_kbp.corpus.documents import Document, Fields
+from dist_kbp.corpus.index import Search, opened_index
+from dist_kbp.corpus.inputs import list_files
+from dist_kbp.expansion.spellings import phrases
+from dist_kbp.pipeline import job
+from tests.statements import rows
+
+WEDDING = {"id": "wedding", "date": "May 2020", "text": "Ona Brel lives in Reno with her husband, Tam Ruiz."}
+FLIGHT = {"id": "flight", "date": "2021-02-03", "text": "Tam Ruiz, a pilot, landed in Elko on Monday."}
+OTHER = {"id": "other", "text": "Kit Amsel, a mason, was born in Ely."}
+
+
+def write(path, *documents):
+    path.write_text("".join(json.dumps(document) + "\n" for document in documents))
+    return path
+
+
+@pytest.fixture
+def expand(tmp_path):
+    (queries := tmp_path / "q.csv").write_text("name,slot0,slot1\nOna Brel,per:spouse,per:title\n")
+    return lambda **options: dist_kbp.expand(tmp_path / "kb", queries, tmp_path / "run", **options)
+
+
+def fillers(done):
+    return [answer.filler for answers in done.answers.values() for answer in answers]
+
+
+def documents(kb):
+    return {row["id"]: (row["date"], row["text"]) for row in rows(dist_kbp.KnowledgeBase(kb), "documents")}
+
+
+def test_only_the_documents_of_both_hops_are_extracted_and_only_once(expand, tmp_path, monkeypatch):
+    corpus = write(tmp_path / "news.jsonl", WEDDING, FLIGHT, OTHER)
+    done = expand(corpus=corpus)
+    assert (fillers(done), done.extracted) == (["Tam Ruiz", "pilot"], 2)
+    expected = {"wedding": ("2020-05-XX", WEDDING["text"]), "flight": ("2021-02-03", FLIGHT["text"])}
+    assert documents(tmp_path / "kb") == expected
+    with monkeypatch.context() as patch:
+        patch.delattr(job, "build")
+        assert expand(corpus=corpus).changes == []
+
+    write(corpus, WEDDING, FLIGHT | {"text": "Tam Ruiz, a surgeon, landed in Elko on Monday."}, OTHER)
+    done = expand(corpus=corpus)
+    assert (fillers(done), done.extracted) == (["Tam Ruiz", "surgeon"], 1)
+    assert rows(dist_kbp.KnowledgeBase(tmp_path / "kb"), "rejects") == []
+
+
+def test_a_full_extraction_keeps_its_documents_and_options_and_gets_no_copies(expand, tmp_path):
+    (folder := tmp_path / "news").mkdir()
+    write(folder / "a.jsonl", OTHER)
+    dist_kbp.build(folder, kb := tmp_path / "kb", threshold=0.4, collation="ubc2")
+    write(folder / "b.jsonl", WEDDING)
+    assert fillers(expand(corpus=[folder, write(tmp_path / "more.jsonl", FLIGHT)])) == ["Tam Ruiz", "pilot"]
+    assert documents(kb).keys() == {"other", "wedding", "flight"} and rows(dist_kbp.KnowledgeBase(kb), "rejects") == []
+    assert json.loads((kb / "manifest.json").read_text())["options"] == {
+        "model": None,
+        "threshold": 0.4,
+        "collation": "ubc2",
+    }
+
+
+def test_any_finder_can_stand_in_for_the_index_and_a_cut_list_is_reported(expand, tmp_path):
+    class Finder:
+        def find(self, search, limit):
+            return [Document(id=own["id"], text=own["text"]) for own in (WEDDING, FLIGHT) if search.name in own["text"]]
+
+    done = expand(finder=Finder(), most_documents=1)
+    assert fillers(done) == ["Tam Ruiz"] and [(n.name, n.reason) for n in done.notes] == [
+        ("Tam Ruiz", "many_documents")
+    ]
+    assert not (tmp_path / "kb.corpus" / "index.sqlite").exists()
+
+
+def test_a_corpus_without_the_names_and_files_that_are_not_ours_are_explained(expand, tmp_path):
+    corpus = write(tmp_path / "news.jsonl", OTHER)
+    with pytest.raises(dist_kbp.InputError, match="No document of the corpus"):
+        expand(corpus=corpus)
+    with pytest.raises(dist_kbp.StoreError, match="--corpus-index a new file"):
+        expand(corpus=corpus, corpus_index=corpus)
+    assert json.loads(corpus.read_text()) == OTHER
+
+
+TEXTS = {
+    "nickname": "They met Bob Vance's son.",
+    "middle": "They met ROBERT J. VANCE there.",
+    "initials": "They met R. J. Vance there.",
+    "surname": "They met Ida Vance there.",
+    "accents": "They met Zoë O’Brien there.",
+    "company": "They work at the Stone & Orrow office.",
+    "acronym": "They work at SAO now.",
+}
+
+
+def files(folder):
+    return list_files({str(folder): Fields()})
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    corpus = write(tmp_path_factory.mktemp("index") / "c.jsonl", *({"id": id, "text": t} for id, t in TEXTS.items()))
+    with opened_index(corpus.with_name("index")) as index:
+        index.refresh(files(corpus))
+        yield index
+
+
+def found(index, name, kind="per", aliases=(), doc_id=None):
+    return {own.id for own in index.find(Search(name, phrases(name, aliases, kind), doc_id), 10)}
+
+
+def test_a_name_is_found_under_its_variants_and_not_by_its_surname(index):
+    assert found(index, "Robert James Vance Jr.", aliases=["Vance"]) == {"nickname", "middle", "initials"}
+    assert found(index, "Zoe O'Brien", doc_id="surname") == {"accents", "surname"}
+    assert found(index, "Stone and Orrow, Inc.", "org", ["SAO", "Vance"]) == {"company", "acronym"}
+
+
+@given(st.text(st.sampled_from('"*():^-+{},. \0') | st.characters(codec="utf-8")), st.sampled_from(["per", "org"]))
+def test_query_syntax_in_a_name_is_only_text(index, text, kind):
+    assert found(index, f'zz{text}" OR "they" OR "zz', kind) == set()
+
+
+def test_the_index_reads_only_files_that_changed_and_drops_those_that_are_gone(tmp_path):
+    (folder := tmp_path / "news").mkdir()
+    first, _ = write(folder / "a.jsonl", WEDDING), write(folder / "b.jsonl", FLIGHT, {"id": "empty"})
+    with opened_index(tmp_path / "index") as index:
+        assert index.refresh(files(folder)) == 2 and [count for _, count, _ in index.rejects()] == [1]
+    with opened_index(tmp_path / "index") as index:
+        assert index.refresh(files(folder)) == 0 and found(index, "Tam Ruiz") == {"wedding", "flight"}
+        write(first, OTHER)
+        assert index.refresh(files(folder)) == 1 and found(index, "Tam Ruiz") == {"flight"}
+        first.unlink()
+        assert index.refresh(files(folder)) == 0 and found(index, "Kit Amsel") == set()
