@@ -1,10 +1,12 @@
 """`expand`: a file of queries in, both hops' answers out. docs/expand.md describes it."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +24,7 @@ from dist_kbp.expansion.queries import Query, read_queries
 from dist_kbp.expansion.run import Run
 from dist_kbp.query.answers import Answer
 from dist_kbp.query.facts import Filters
+from dist_kbp.query.knowledge_base import KnowledgeBase
 from dist_kbp.query.tables import State
 from dist_kbp.schema.slots import Slots
 from dist_kbp.storage import Location
@@ -51,7 +54,7 @@ class Expansion:
 
 
 def expand(
-    kb: Location,
+    kb: Location | KnowledgeBase,
     queries: Location,
     out: Location,
     *,
@@ -84,7 +87,8 @@ def expand(
         )
     elif corpus_index or model or fields != Fields():
         raise InputError("The model, the index and the columns are those of a corpus. Add --corpus, or leave them out.")
-    hops = Hops(_model_slots(selection) if selection else dist_kbp.KnowledgeBase(kb).slots)
+    opened = cache(lambda: kb if isinstance(kb, KnowledgeBase) else dist_kbp.KnowledgeBase(kb))
+    hops = Hops(_model_slots(selection) if selection else opened().slots)
     asked, task = read_queries(os.fspath(queries), hops)
     questions, extracted, notes = {query.question for query in asked}, 0, list[Note]()
 
@@ -96,6 +100,7 @@ def expand(
                 index = Path(corpus_index) if corpus_index else selection.index
                 finder = resources.enter_context(_index(index, corpus or [], fields, selection, run, notes))
             extracted = _gather(selection, finder, most_documents, asked, edits, wanted, notes)
+        resources.enter_context(_without_gc())
         edits, last = run.edits(questions, hops), run.last_answers()
 
         def read(state: State) -> tuple[FirstHops, list[Found], list[Brief], list[Change] | None, list[str] | None]:
@@ -104,7 +109,7 @@ def expand(
             lines = responses(state, task, asked, found, run_id) if task else None
             return first, found, now, None if last is None else changes(state, last, now), lines
 
-        first, found, now, changed, lines = dist_kbp.KnowledgeBase(kb).tables.read(read)
+        first, found, now, changed, lines = opened().tables.read(read)
         notes = list(dict.fromkeys(first.notes + notes))
         run.save_hop0(first, edits)
         run.save_responses(lines)
@@ -124,11 +129,23 @@ def expand(
     )
 
 
-def _selection(kb: Location, run: Run, most_documents: int, **options: Any) -> "Selection":
+@contextmanager
+def _without_gc() -> Iterator[None]:
+    """A run makes millions of objects and no cycles, so looking for them would only slow it."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _selection(kb: Location | KnowledgeBase, run: Run, most_documents: int, **options: Any) -> "Selection":
     from dist_kbp.pipeline.selecting import Selection
 
-    if os.fspath(kb).startswith(("http://", "https://")):
-        raise InputError("--corpus extracts into a folder, not a server. Give the folder, and publish it afterwards.")
+    if isinstance(kb, KnowledgeBase) or os.fspath(kb).startswith(("http://", "https://")):
+        raise InputError("--corpus extracts into a folder. Give the path of one as KB, and publish it afterwards.")
     if most_documents < 1:
         raise InputError(f"The most documents for a name must be at least 1, not {most_documents}.")
     selection = Selection(kb, options)

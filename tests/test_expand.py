@@ -85,6 +85,15 @@ def test_many_slots_at_once_give_what_each_gives_alone(ask):
     assert ask(*rows).answers == {id: answers for row in rows for id, answers in ask(row).answers.items()}
 
 
+def test_a_long_list_has_the_evidence_of_single_queries_and_dates_filter_both_hops(ask, monkeypatch):
+    expected = ask(TITLES).answers
+    monkeypatch.setattr("dist_kbp.query.facts._FEW_SUBJECTS", 0)
+    assert ask(TITLES).answers == expected
+    old = Doc("old", [Says(ONA, "per:spouse", TAM), Says(TAM, "per:title", "cadet")], "1990-01-01")
+    kb = write_kb([old, Doc("new", [Says(ONA, "per:spouse", TAM), Says(TAM, "per:title", "pilot")], "2020-01-01")])
+    assert fillers(ask(TITLES, kb=dist_kbp.KnowledgeBase(kb), since="2000")) == [TAM, "pilot"]
+
+
 def test_inverse_slots_lead_from_places_and_organisations(ask):
     assert fillers(ask(f"{AL},per:city_of_birth,gpe:births_in_city")) == [AL, KIT, "Reno"]
     assert fillers(ask("reno,gpe:births_in_city,per:title")) == ["=mason", AL, KIT, "chef"]

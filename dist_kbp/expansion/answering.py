@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from dist_kbp.expansion.edits import Answered, Edits, edited
 from dist_kbp.expansion.entry import Note, entry_points
-from dist_kbp.expansion.hops import Node, Step, follow
+from dist_kbp.expansion.hops import ADDED, Node, Step, follow
 from dist_kbp.expansion.queries import Query, Question
 from dist_kbp.query.answers import Answer
-from dist_kbp.query.facts import Filters, joint_confidence, path_order
+from dist_kbp.query.facts import Filters, add_evidence, joint_confidence, path_order
 from dist_kbp.query.tables import State
 
 
@@ -38,7 +38,7 @@ def first_hops(state: State, queries: Sequence[Query], edits: Edits, filters: Fi
 
 
 def both_hops(state: State, queries: Sequence[Query], first: FirstHops, filters: Filters) -> list[Found]:
-    """Query by query: its hop 0, then its hop 1, each best first."""
+    """Query by query: its hop 0, then its hop 1, each best first. This completes the facts of `first` too."""
     asked = ((q.second, step.onward(q.second)) for q in queries if q.second for step, _ in first.steps[q.question])
     onward, found = iter(follow(state, asked, filters)), []
     for query in queries:
@@ -50,4 +50,6 @@ def both_hops(state: State, queries: Sequence[Query], first: FirstHops, filters:
             facts = [step.fact for step in path]
             answer = Answer(filler=path[-1].filler, confidence=joint_confidence(facts), path=facts)
             found.append(Found(query, path, answer))
+    facts = [own.steps[-1].fact for own in found]
+    add_evidence(state, [fact for fact in facts if not fact.evidence and fact.verdict != ADDED], filters)
     return found

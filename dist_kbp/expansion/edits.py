@@ -6,16 +6,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dist_kbp.expansion.entry import Note, namesakes_note
-from dist_kbp.expansion.hops import GPE, KINDS, ORG, PER, STRING, Node, Step, filler_kind
+from dist_kbp.expansion.hops import ADDED, GPE, KINDS, ORG, PER, STRING, Node, Step, filler_kind
 from dist_kbp.expansion.queries import Query, Question
 from dist_kbp.ids import digest
 from dist_kbp.query.answers import Entity, Fact
 from dist_kbp.query.naming import find_all
 from dist_kbp.query.tables import State
 from dist_kbp.schema.names import name_key
-
-ADDED = "added"
-"""The verdict of a fact that only the user states."""
 
 
 class Saved(NamedTuple):

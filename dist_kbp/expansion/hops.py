@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from dist_kbp.errors import UnknownSlotError
 from dist_kbp.query.answers import Fact
-from dist_kbp.query.facts import Filters, with_evidence
+from dist_kbp.query.facts import Filters, with_evidence, without_evidence
 from dist_kbp.query.tables import State
 from dist_kbp.schema.slots import ALIAS_SLOTS, ORGANIZATION, PERSON, PLACES, Slot, Slots
 
 PER, ORG, GPE, STRING = "per", "org", "gpe", "string"
 KINDS = {PERSON: PER, ORGANIZATION: ORG} | dict.fromkeys(PLACES, GPE)
-_FEW_SLOTS = 3  # For more slots than this, one read of all the entities' facts beats a read for each slot.
+ADDED = "added"
+"""The verdict of a fact that only the user states."""
 
 
 def filler_kind(slot: Slot, filler_type: str) -> str:
@@ -99,7 +100,7 @@ class Step(NamedTuple):
     def onward(self, hop: Hop) -> list[Node]:
         if self.kind != hop.start:
             return []
-        if self.kind == GPE and not self.fact.evidence:  # A place as the user typed it.
+        if self.kind == GPE and self.fact.verdict == ADDED:  # A place as the user typed it.
             from dist_kbp.annotate.places import spellings_of
 
             return [Node(key) for key in spellings_of(self.filler)]
@@ -107,7 +108,10 @@ class Step(NamedTuple):
 
 
 def follow(state: State, asked: Iterable[tuple[Hop, Collection[Node]]], filters: Filters) -> list[list[Step]]:
-    """The steps of each hop from its nodes, in the order asked, by a few reads for all of them."""
+    """The steps of each hop from its nodes, in the order asked, by one read for each direction.
+
+    Evidence is by far the largest table, so it is left for the caller to add once, unless the filters need it now.
+    """
     asked = list(asked)
     keys: dict[bool, defaultdict[str, set[str]]] = {False: defaultdict(set), True: defaultdict(set)}
     for hop, nodes in asked:
@@ -129,12 +133,13 @@ def _facts(
     state: State, column: str, keys: Mapping[str, set[str]], filters: Filters
 ) -> dict[tuple[str, str], list[tuple[Fact, str]]]:
     """By slot and key, each with the key of its filler."""
-    reads: list[tuple[str | None, set[str]]] = list(keys.items())
-    if len(keys) > _FEW_SLOTS:
-        reads = [(None, set().union(*keys.values()))]
+    rows = state.rows("facts", column, set().union(*keys.values()), next(iter(keys)) if len(keys) == 1 else None)
+    wanted = {row["id"]: row for row in rows if row[column] in keys.get(row["slot"], ())}
+    if filters.since or filters.until:
+        facts = with_evidence(state, wanted.values(), filters)
+    else:
+        facts = without_evidence(wanted.values(), filters)
     found = defaultdict(list)
-    for slot, own in reads:
-        rows = {r["id"]: r for r in state.rows("facts", column, own, slot) if r[column] in keys.get(r["slot"], ())}
-        for fact in with_evidence(state, rows.values(), filters):
-            found[fact.slot, rows[fact.id][column]].append((fact, rows[fact.id]["filler_key"]))
+    for fact in facts:
+        found[fact.slot, wanted[fact.id][column]].append((fact, wanted[fact.id]["filler_key"]))
     return found

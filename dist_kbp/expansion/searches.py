@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dist_kbp.corpus.index import Search
 from dist_kbp.expansion.answering import first_hops
 from dist_kbp.expansion.edits import Edits
-from dist_kbp.expansion.hops import GPE, PER
+from dist_kbp.expansion.hops import ADDED, GPE, PER
 from dist_kbp.expansion.queries import Query
 from dist_kbp.expansion.spellings import phrases
 from dist_kbp.query.facts import Filters
@@ -28,7 +28,7 @@ def further_searches(state: State, queries: Sequence[Query], edits: Edits, filte
         for step, _ in first.steps[query.question] if query.second else ():
             # An entity with a lone name, such as "Ann", is never joined to those of other documents.
             is_lone = step.end_id and not block_of(step.filler, step.kind == PER)
-            if query.second and not is_lone and (step.kind == query.second.start or not step.fact.evidence):
+            if query.second and not is_lone and (step.kind == query.second.start or step.fact.verdict == ADDED):
                 wanted[step.end_id, step.filler, query.second.start] = None
     entities = entities_by_id(state, {id for id, _, _ in wanted if id})
     names = {id: [entity.name, *entity.aliases] for id, entity in entities.items()}

@@ -1,7 +1,6 @@
 """Facts with their evidence, narrowed by a user's filters, and the answers that they make."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, fields
 from math import prod
@@ -13,6 +12,7 @@ from dist_kbp.schema.slots import ALIAS_SLOTS, Slot
 
 _DAY = re.compile(r"\d{4}(-(0[1-9]|1[0-2])(-(0[1-9]|[12]\d|3[01]))?)?")
 _FACT = [field.name for field in fields(Fact) if field.name != "evidence"]
+_FEW_SUBJECTS = 256  # A folder looks up so many one by one. For more it scans, and may as well skip their other facts.
 _EVIDENCE = [field.name for field in fields(Evidence)]
 
 
@@ -46,23 +46,33 @@ def check_hops(first: Slot, second: Slot) -> None:
         raise InputError(f"{second.name} cannot follow {first.name}, whose fillers do not have that slot.")
 
 
-def with_evidence(state: State, rows: Iterable[Row], filters: Filters) -> list[Fact]:
+def without_evidence(rows: Iterable[Row], filters: Filters) -> list[Fact]:
+    """Each fact once, by id, for `add_evidence` to complete. Only the evidence shows which pass a filter on dates."""
     kept = {row["id"]: row for row in rows if filters.keeps_fact(row)}
-    slots = {row["slot"] for row in kept.values()}
-    subjects = {row["subject_id"] for row in kept.values()}
-    statements = state.rows("evidence", "subject_id", subjects, slots.pop() if len(slots) == 1 else None)
-    statements = [row for row in statements if row["fact_id"] in kept and filters.keeps_date(row["date"])]
+    return [Fact(**{name: row[name] for name in _FACT}, evidence=[]) for _, row in sorted(kept.items())]
+
+
+def add_evidence(state: State, facts: Sequence[Fact], filters: Filters) -> None:
+    sentences: dict[str, dict[tuple[str, int], Evidence]] = {fact.id: {} for fact in facts}
+    slots, subjects = {fact.slot for fact in facts}, {fact.subject_id for fact in facts}
+    if len(subjects) > _FEW_SUBJECTS:
+        statements = state.rows("evidence", "fact_id", sentences)
+    else:
+        statements = state.rows("evidence", "subject_id", subjects, slots.pop() if len(slots) == 1 else None)
+    statements = [row for row in statements if row["fact_id"] in sentences and filters.keeps_date(row["date"])]
     statements.sort(
         key=lambda r: (-r["confidence"], not r["independent"], r["doc_id"], r["subject_start"], r["filler_start"])
     )
-    sentences: defaultdict[str, dict[tuple[str, int], Evidence]] = defaultdict(dict)
     for row in statements:
         if (sentence := (row["doc_id"], row["sentence_start"])) not in sentences[row["fact_id"]]:
             sentences[row["fact_id"]][sentence] = Evidence(**{name: row[name] for name in _EVIDENCE})
-    return [
-        Fact(**{name: kept[fact][name] for name in _FACT}, evidence=list(sentences[fact].values()))
-        for fact in sorted(sentences)
-    ]
+    for fact in facts:
+        fact.evidence[:] = sentences[fact.id].values()
+
+
+def with_evidence(state: State, rows: Iterable[Row], filters: Filters) -> list[Fact]:
+    add_evidence(state, facts := without_evidence(rows, filters), filters)
+    return [fact for fact in facts if fact.evidence]
 
 
 def facts_of(state: State, subjects: Collection[str], slot: Slot | None, filters: Filters) -> dict[str, list[Fact]]:
