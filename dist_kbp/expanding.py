@@ -216,5 +216,7 @@ def _gather(
         tables = dist_kbp.KnowledgeBase(selection.store.url).tables
         further = tables.read(lambda state: further_searches(state, queries, edits, filters))
         if not (searches := [search for search in dict.fromkeys(further) if search not in done]):
-            break
+            return extracted
+    detail = f"Its documents were not reached in {_MOST_ROUNDS} rounds. Run the command again to go on."
+    notes += (Note(search.name, "not_searched", detail) for search in searches)
     return extracted

@@ -204,6 +204,13 @@ def test_saving_from_a_spreadsheet_is_no_edit_and_the_users_columns_are_kept(ask
     assert ["checked" in copy.read_text() for copy in (tmp_path / "run" / "edited").iterdir()] == [True]
 
 
+@pytest.mark.parametrize(("cell", "edits"), [("25690", 0), ("2-May-70", 0), ("1870-05-02", 1), ("1970-02-05", 1)])
+def test_only_another_day_is_an_edit_of_a_date(ask, edit, cell, edits):
+    ask(query := f"{TAM},per:date_of_birth")
+    edit(change=("1970-05-02", cell))
+    assert ask(query).added == edits
+
+
 def test_a_row_that_no_query_asks_for_stops_the_run_and_stays(ask, edit, tmp_path):
     ask(TITLES)
     edit(add=f"Ona Brell,per:spouse,{KIT}\n")

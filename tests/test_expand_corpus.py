@@ -16,7 +16,7 @@ from tests.statements import rows
 
 WEDDING = {"id": "wedding", "date": "May 2020", "text": "Ona Brel lives in Reno with her husband, Tam Ruiz."}
 FLIGHT = {"id": "flight", "date": "2021-02-03", "text": "Tam Ruiz, a pilot, landed in Elko on Monday."}
-OTHER = {"id": "other", "text": "Kit Amsel, a mason, was born in Ely."}
+OTHER = {"id": "other", "text": "Kit Amsel, a dentist, was born in Ely."}
 
 
 def write(path, *documents):
@@ -52,6 +52,10 @@ def test_only_the_documents_of_both_hops_are_extracted_and_only_once(expand, tmp
     done = expand(corpus=corpus)
     assert (fillers(done), done.extracted) == (["Tam Ruiz", "surgeon"], 1)
     assert rows(dist_kbp.KnowledgeBase(tmp_path / "kb"), "rejects") == []
+
+    with (tmp_path / "run" / "hop0.csv").open("a") as sheet:
+        sheet.write("Ona Brel,per:spouse,Kit Amsel\n")
+    assert {"Kit Amsel", "dentist"} < set(fillers(expand(corpus=corpus)))
 
 
 def test_a_full_extraction_keeps_its_documents_and_options_and_gets_no_copies(expand, tmp_path):

@@ -20,8 +20,8 @@ from tests.statements import SLOTS, Doc, Says, docs, write_kb
 ONA, TAM = "Ona Brel", "Tam Ruiz"
 RAW = {
     "EX1": '<DOC id="EX1" type="story"><TEXT><P>Ona Brel married Tam Ruiz, a pilot.</P></TEXT></DOC>',
-    "EX2": '<DOC id="EX2">\n<TEXT>\n<P>\nThe fair was at Stone &amp; Orrow. Kit\nAmsel is a dentist. He was born in Reno.'
-    "\n</P>\n</TEXT>\n</DOC>",
+    "EX2": '<DOC id="EX2">\n<TEXT>\n<P>\nThe fair was at Stone &amp; Orrow. Kit\nAmsel is a dentist.'
+    " He was born in Reno.\n</P>\n</TEXT>\n</DOC>",
 }
 
 

@@ -1,8 +1,10 @@
 """Hop 0 as a table for the user, and the edits that show in it when it comes back."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from datetime import date
 
 from dist_kbp.corpus.documents import read_date
 from dist_kbp.errors import InputError
@@ -14,6 +16,7 @@ from dist_kbp.query.export import cell_text
 from dist_kbp.query.tables import Row
 from dist_kbp.schema.names import name_key
 
+_DAY_ZERO = date(1899, 12, 30)  # From which spreadsheets count days.
 COLUMNS = ("name", "slot", "filler", "at", "confidence", "source", "sentence")
 KEY = "row_"
 """The last column numbers the rows. Its header ends in the edition, which says what the rows were when written."""
@@ -82,10 +85,12 @@ def _is_same(filler: str, cell: str) -> bool:
         return True
     if filler.isdigit():
         return cell.removesuffix(".00").removesuffix(".0").replace(",", "").lstrip("0") == filler.lstrip("0")
-    if len(filler) == len("1970-05-02") and filler.replace("-", "").isdigit():
-        short_year = len(cell) <= len("02/05/70") or cell[-3] in "-/. "
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", filler):
+        century = 0 if re.search(r"\d{4}", cell) else 2  # It is left out of 5/2/70.
         for order in ("dmy", "mdy"):
             with suppress(ValueError):
-                if (read_date(cell, order) or "")[2 * short_year :] == filler[2 * short_year :]:
+                if cell == str((date.fromisoformat(filler) - _DAY_ZERO).days):
+                    return True
+                if (read_date(cell, order) or "")[century:] == filler[century:]:
                     return True
     return False
