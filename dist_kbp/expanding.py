@@ -27,6 +27,7 @@ from dist_kbp.query.facts import Filters
 from dist_kbp.query.knowledge_base import KnowledgeBase
 from dist_kbp.query.tables import State
 from dist_kbp.schema.slots import Slots
+from dist_kbp.search.address import is_web
 from dist_kbp.storage import Location
 from dist_kbp.tac.lines import RUN_ID, check_run_id
 from dist_kbp.tac.responses import responses
@@ -144,7 +145,7 @@ def _without_gc() -> Iterator[None]:
 def _selection(kb: Location | KnowledgeBase, run: Run, most_documents: int, **options: Any) -> "Selection":
     from dist_kbp.pipeline.selecting import Selection
 
-    if isinstance(kb, KnowledgeBase) or os.fspath(kb).startswith(("http://", "https://")):
+    if isinstance(kb, KnowledgeBase) or is_web(kb):
         raise InputError("--corpus extracts into a folder. Give the path of one as KB, and publish it afterwards.")
     if most_documents < 1:
         raise InputError(f"The most documents for a name must be at least 1, not {most_documents}.")
@@ -173,6 +174,17 @@ def _index(
     named = [corpus] if isinstance(corpus, str | os.PathLike) else list(corpus)
     if not named or not all(map(os.fspath, named)):
         raise InputError("No corpus was given. Name a file, a folder or a pattern such as *.jsonl.")
+    if len(named) == 1 and is_web(named[0]):
+        from dist_kbp.search.client import NoSearchServerError
+        from dist_kbp.search.finder import ServerFinder
+
+        try:
+            server = ServerFinder(str(named[0]))
+        except NoSearchServerError:
+            pass  # A file on a plain web server.
+        else:
+            yield server
+            return
     ours = (f"{selection.folder.url}/", f"{run.url}/", absolute(path))
     files = list_files(dict.fromkeys(sorted(map(absolute, named)), fields), selection.store.url)
     files = [file for file in files if not file.url.startswith(ours)]

@@ -10,13 +10,14 @@ import pytest
 
 import dist_kbp
 from dist_kbp.cli import main
+from dist_kbp.corpus.index import Phrase, Search
 from dist_kbp.pipeline import publishing
 from dist_kbp.schema import PUBLIC_TABLES
 from dist_kbp.schema.slots import Slot
 from dist_kbp.schema.tables import table_schema
 from dist_kbp.search import loading
+from dist_kbp.search.finder import ServerFinder
 from dist_kbp.search.indexes import TABLES, Generation
-from dist_kbp.search.knowledge_base import documents_with
 from tests.corpora import DEMO
 from tests.faults import CLI
 from tests.search_server import SERVER, ask, fresh_name, indexes, needs_server, proxy
@@ -206,8 +207,22 @@ def test_documents_are_found_by_any_of_some_phrases(name):
     texts = ["Ona Brél's boat.", "Brel, Ona.", "TAM\u00a0RUI\u0301Z flew.", "Tamsin Ruiz."]
     folder = write_kb(docs(*(Says(ONA, "per:title", "pilot", sentence=text) for text in texts)))
     url = dist_kbp.publish(folder, SERVER, name).url
-    found = documents_with(url, ["ona brel", "Tam Ruiz", "boat", "*", "", *(f"name {n}" for n in range(200))])
-    assert [row["id"] for row in found] == ["doc-0", "doc-2"] and documents_with(url, []) == []
+    names = ["ona brel", "Tam Ruiz", "boat", "*", "", *(f"name {n}" for n in range(200))]
+    found = ServerFinder(url).find(Search("", tuple(Phrase((own,)) for own in names), "doc-3"), 9)
+    assert [document.id for document in found] == ["doc-3", "doc-0", "doc-2"]
+    assert ServerFinder(url).find(Search("", ()), 9) == []
+
+
+def test_expand_reads_the_server_and_can_take_its_corpus_from_there(tmp_path, name):
+    dist_kbp.build(DEMO, tmp_path / "full")
+    url = dist_kbp.publish(tmp_path / "full", SERVER, name).url
+    (queries := tmp_path / "queries.csv").write_text("name,slot0,slot1\nOna Brel,per:spouse,per:title\n")
+    folder, server = (
+        dist_kbp.expand(kb, queries, tmp_path / out) for kb, out in ((tmp_path / "full", "a"), (url, "b"))
+    )
+    partial = dist_kbp.expand(tmp_path / "partial", queries, tmp_path / "c", corpus=url)
+    assert folder.answers == server.answers and 0 < partial.extracted < 8
+    assert [answer.filler for own in partial.answers.values() for answer in own] == ["Tam Ruiz", "pilot"]
 
 
 def test_extract_can_publish_and_the_manuals_requests_find_what_they_say(tmp_path, name):

@@ -1,11 +1,10 @@
 """A knowledge base wherever it is: in a folder, or published. Only the second loads the server's client."""
 
-from collections.abc import Collection
 from typing import Unpack
 
 from dist_kbp.errors import KbpError
 from dist_kbp.query import knowledge_base
-from dist_kbp.query.tables import Row, Tables
+from dist_kbp.query.tables import Tables
 from dist_kbp.search.address import Credentials, address_of, is_web
 from dist_kbp.storage import Location
 
@@ -31,10 +30,3 @@ class KnowledgeBase(knowledge_base.KnowledgeBase):
                 return super()._open(str(address))  # A plain web server may hold the folder.
             except KbpError as other:
                 raise NoSearchServerError(f"{error} As a folder: {other}") from other
-
-
-def documents_with(location: str, phrases: Collection[str], **credentials: Unpack[Credentials]) -> list[Row]:
-    """The documents published at URL/NAME with any of the phrases, whatever their case, accents and punctuation."""
-    from dist_kbp.search.tables import ServerTables
-
-    return ServerTables(address_of(location, None, credentials)).read(lambda state: state.documents_with(phrases))

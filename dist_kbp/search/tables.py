@@ -15,7 +15,7 @@ from dist_kbp.search.client import UnreachableError, connect, explained
 from dist_kbp.search.indexes import FORMAT, LONGEST_KEYWORD, Generation, alias_of
 
 Query = dict[str, Any]
-_PAGE, _SHORT_PAGE, _MOST_TERMS, _MOST_PHRASES, _MOST_SLOTS = 2000, 200, 1000, 50, 10_000
+_PAGE, _SHORT_PAGE, _MOST_TERMS, _MOST_PHRASES, _MOST_SLOTS = 2000, 200, 1000, 500, 10_000
 _LONGEST_FUZZY = 60  # The server refuses to build the automaton of a very long word.
 
 
@@ -84,11 +84,11 @@ class ServerState:
     def scan(self, table: str) -> Iterator[Row]:
         return self._search(table, {"match_all": {}})
 
-    def documents_with(self, phrases: Collection[str]) -> list[Row]:
-        """The rows of `documents`, by id, whose text has any of the phrases, whatever the case and accents."""
-        queries = (_any({"match_phrase": {"text": own}} for own in chunk) for chunk in _chunks(phrases, _MOST_PHRASES))
-        found = {row["id"]: row for query in queries for row in self._search("documents", query)}
-        return [found[id] for id in sorted(found)]
+    def documents_with(self, phrases: Iterable[tuple[str, int]], limit: int) -> list[Row]:
+        """The best rows of `documents` by BM25 that have any of the phrases, each within so many other words."""
+        any_phrase = [{"match_phrase": {"text": {"query": _encodable(text), "slop": gap}}} for text, gap in phrases]
+        hits = self._search("documents", _any(any_phrase[:_MOST_PHRASES]), ["_score"]) if any_phrase else iter(())
+        return list(islice(hits, limit))
 
     def _search(self, table: str, query: Query, order: Sequence[Any] = ()) -> Iterator[Row]:
         """Every hit, a page at a time."""
