@@ -24,6 +24,8 @@ from tests.corpora import DEMO, NEWS, write_jsonl
 SLOTS = default_slots()
 PEOPLE = ["Ona Brel", "Tam Ruiz", "Kit Amsel", "Sela Munt"]
 
+torch.set_num_threads(1)  # On models this small, threads only wait for each other.
+
 
 def passage(marked, *relations, **fields):
     """A record from text with mentions written as [words|TYPE|entity]."""

@@ -91,7 +91,7 @@ def _calibrate(options: Namespace) -> None:
 
     slots = ModelConfig.load(options.model).slots
     texts = {document.id: document.text for document in read_documents(options.corpus)}
-    _, facts = calibrate(options.model, [e for file in options.files for e in read_examples(file, slots, texts)])
+    facts = calibrate(options.model, [e for file in options.files for e in read_examples(file, slots, texts)])
     print(f"Calibrated {options.model} on {facts:,} facts.")
 
 

@@ -1,7 +1,7 @@
 """Documents in; their referents and statements out."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import product
 from typing import Any
@@ -12,9 +12,9 @@ from dist_kbp.annotate.sentences import Span, split_sentences
 from dist_kbp.annotate.sketch import sketch, wording
 from dist_kbp.corpus.documents import Document
 from dist_kbp.extract.arguments import Arguments
+from dist_kbp.extract.cues import Candidate, cues_of
 from dist_kbp.extract.referents import Referent, resolve
 from dist_kbp.extract.values import Values
-from dist_kbp.models.calibration import is_hedged
 from dist_kbp.models.predictor import Passage, Prediction, Predictor
 from dist_kbp.schema.names import block_of, core_words, is_full_name, is_generic, name_key
 from dist_kbp.schema.slots import PERSON
@@ -36,6 +36,10 @@ class Extractor:
 
     def __call__(self, documents: Sequence[Document]) -> dict[str, pa.Table]:
         """The tables `documents`, `referents` and `statements`, in the order of the documents."""
+        return {table: pa.Table.from_pylist(own, table_schema(table)) for table, own in self.rows(documents).items()}
+
+    def rows(self, documents: Sequence[Document]) -> dict[str, list[Row]]:
+        """A statement's row also has the `cues` behind its confidence, which are not stored."""
         rows: dict[str, list[Row]] = {"documents": [], "referents": [], "statements": []}
         predictions = self._predictor([Passage(d.text, split_sentences(d.text)) for d in documents])
         for document, prediction in zip(documents, predictions, strict=True):
@@ -45,8 +49,9 @@ class Extractor:
                 asdict(document) | source | {"words": len(document.text.split()), "sketch": sketch(document.text)}
             )
             rows["referents"] += (source | row for row in _named(prediction, referents, values))
-            rows["statements"] += (source | row for row in self._statements(document, prediction, referents, values))
-        return {table: pa.Table.from_pylist(own, table_schema(table)) for table, own in rows.items()}
+            candidates = self._candidates(document, prediction, referents, values)
+            rows["statements"] += (source | row for row in self._statements(document.text, candidates))
+        return rows
 
     def _both_ways(self, prediction: Prediction) -> dict[tuple[int, int, str], tuple[float, float]]:
         """A relation and its inverse are one statement, with the mean of their two probabilities."""
@@ -60,35 +65,41 @@ class Extractor:
             merged[key] = total + probability, was_former + former * probability
         return {key: (total, former / total) for key, (total, former) in sorted(merged.items()) if total >= FLOOR}
 
-    def _statements(
+    def _candidates(
         self, document: Document, prediction: Prediction, referents: dict[int, Referent], values: Values
-    ) -> list[Row]:
-        """A statement is as sure as its surest pair of mentions, and has a row for every pair."""
-        arguments, found = Arguments(document, prediction, referents, values), []
+    ) -> Iterator[Candidate]:
+        arguments = Arguments(document, prediction, referents, values)
         for (one, other, output), (probability, former) in self._both_ways(prediction).items():
             if referents.get(other) is referents[one] or not ((left := arguments[one]) and (right := arguments[other])):
                 continue
             (subject, subject_certainty), (filler, filler_certainty) = left, right
-            sentence, product_of_all = prediction.sentence_of[one], probability * subject_certainty * filler_certainty
-            if product_of_all >= FLOOR and (slot := self._slots.for_types(output, subject.type, filler.type)):
-                start, end = prediction.sentences[sentence]
-                ends = [at - start for span in (*subject.spans, *filler.spans) for at in span]
-                hedged = is_hedged(document.text[start:end], min(ends), max(ends))
-                if (confidence := round(self._calibration(product_of_all, output, hedged), 3)) >= FLOOR:
-                    found.append((sentence, confidence, slot.name, former > 0.5, subject, filler))
-        rows: dict[tuple[int, str, Span, Span], Row] = {}
-        wordings: dict[int, int] = {}
-        for sentence, confidence, name, is_former, subject, filler in sorted(found, key=lambda f: (f[0], -f[1])):
-            start, end = prediction.sentences[sentence]
-            if _QUESTION.search(document.text, max(start, end - 6), end):
-                continue
-            if sentence not in wordings:
-                wordings[sentence] = wording(document.text[start:end])
-            for subject_span, filler_span in product(subject.spans, filler.spans):
-                key, inverse = (sentence, name, subject_span, filler_span), self._slots[name].inverse
-                if key not in rows and (sentence, inverse, filler_span, subject_span) not in rows:
+            start, end = sentence = prediction.sentences[prediction.sentence_of[one]]
+            joint = probability * subject_certainty * filler_certainty
+            slot = self._slots.for_types(output, subject.type, filler.type)
+            if joint >= FLOOR and slot and not _QUESTION.search(document.text, max(start, end - 6), end):
+                yield Candidate(sentence, slot, subject, filler, probability, joint, former > 0.5)
+
+    def _statements(self, text: str, candidates: Iterable[Candidate]) -> list[Row]:
+        """A statement is as sure as its surest pair of mentions, and has a row for every pair."""
+        surest = list(
+            {
+                (own.sentence, own.slot.name, own.subject, own.filler): own
+                for own in sorted(candidates, key=lambda own: own.product)
+            }.values()
+        )
+        scored = [
+            (round(self._calibration(cues), 3), cues, own)
+            for cues, own in zip(cues_of(text, surest), surest, strict=True)
+        ]
+        rows: dict[tuple[Span, str | None, Span, Span], Row] = {}
+        wordings = {(start, end): wording(text[start:end]) for start, end in {own.sentence for own in surest}}
+        for confidence, cues, own in sorted(scored, key=lambda s: (s[2].sentence, -s[0])):
+            sentence, slot, subject, filler = own[:4]
+            for subject_span, filler_span in product(subject.spans, filler.spans) if confidence >= FLOOR else ():
+                key = sentence, slot.name, subject_span, filler_span
+                if key not in rows and (sentence, slot.inverse, filler_span, subject_span) not in rows:
                     rows[key] = {
-                        "slot": name,
+                        "slot": slot.name,
                         "subject": subject.text,
                         "filler": filler.text,
                         "subject_start": subject_span[0],
@@ -96,9 +107,9 @@ class Extractor:
                         "filler_start": filler_span[0],
                         "filler_end": filler_span[1],
                         "confidence": confidence,
-                        "former": is_former,
-                        "sentence": document.text[start:end],
-                        "sentence_start": start,
+                        "former": own.former,
+                        "sentence": text[sentence[0] : sentence[1]],
+                        "sentence_start": sentence[0],
                         "wording": wordings[sentence],
                         "filler_type": filler.type,
                         "filler_key": filler.key,
@@ -106,6 +117,7 @@ class Extractor:
                         "place_id": filler.place_id,
                         "subject_referent": subject.referent,
                         "filler_referent": filler.referent,
+                        "cues": cues,
                     }
         return list(rows.values())
 

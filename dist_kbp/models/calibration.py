@@ -1,34 +1,22 @@
-"""From the product of a statement's probabilities to the chance that it is right."""
+"""From a statement's cues to the chance that it is right."""
 
 import math
-import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from dist_kbp.schema import definitions
-
-_HEDGE = re.compile(rf"(?i)\b(?:{'|'.join(definitions('words')['hedges'])})\b|n['’]t\b")
-_HEDGE_REACH, _SUREST = 60, 0.9995
+_SUREST = 0.9995
 
 
 def logit(probability: float) -> float:
     return math.log(min(probability, _SUREST) / (1 - min(probability, _SUREST)))
 
 
-def is_hedged(sentence: str, start: int, end: int) -> bool:
-    """Whether a word that denies, plans or supposes stands in this part of the sentence, or shortly before it."""
-    return any(hedge[0] != "May" for hedge in _HEDGE.finditer(sentence, max(start - _HEDGE_REACH, 0), end))
-
-
 @dataclass(frozen=True, kw_only=True)
 class Calibration:
-    """A logistic regression, which `calibrate` fits. The default changes nothing."""
+    """A logistic regression, which `calibrate` fits. By default it gives the product of the model's probabilities."""
 
-    slope: float = 1
-    intercept: float = 0
-    hedged: float = 0
-    outputs: dict[str, float] = field(default_factory=dict)
-    """An offset for each relation, which in effect gives it a threshold of its own."""
+    weights: dict[str, float] = field(default_factory=lambda: {"product": 1})
+    """By cue, and by relation: an offset, which in effect gives it a threshold of its own."""
 
-    def __call__(self, probability: float, output: str, hedged: bool) -> float:
-        score = self.slope * logit(probability) + self.intercept + self.hedged * hedged + self.outputs.get(output, 0)
-        return 1 / (1 + math.exp(-score))
+    def __call__(self, cues: Mapping[str, float]) -> float:
+        return 1 / (1 + math.exp(-sum(self.weights.get(name, 0) * value for name, value in cues.items())))

@@ -21,6 +21,8 @@ def _run(calls: pa.Table) -> pa.Table:
 
 def calls_on_ray(calls: Sequence[Callable[[], T]], most: int | None = None) -> Iterator[T]:
     """Their results, in any order. At `most` so many run at once."""
+    if not calls:
+        return
     with on_ray_data():
         pool = ray.data.TaskPoolStrategy(size=most)
         yield from outcomes(
