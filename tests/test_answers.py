@@ -74,6 +74,7 @@ def test_inverse_slots_take_an_entity_a_place_or_any_value(kb):
     assert len(kb.inverse("Varro Labs")) == STAFF
     assert fillers(kb.inverse("RENO", "per:city_of_birth")) == [KIT]
     assert fillers(kb.inverse("Nev.")) == ["Robert J. Vance"]
+    assert fillers(kb.inverse("1970")) == fillers(kb.inverse("May 1970", "per:date_of_birth")) == [TAM]
     assert fillers(kb.inverse("1970-05-02")) == fillers(kb.inverse("Pilot", "per:title")) == [TAM]
     assert kb.inverse("Reno, France") == kb.inverse("Reno", "per:city_of_death") == []
 

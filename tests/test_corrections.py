@@ -84,6 +84,47 @@ def test_a_split_moves_a_documents_facts_to_a_new_entity_and_can_be_undone(kb, c
     assert contents(tmp_path) == before and kb.find(new) == kb.find(ONA)
 
 
+def test_a_rejection_follows_each_of_its_documents_when_namesakes_part_them(tmp_path):
+    charged, banker = (TAM, "per:charges", "bribery"), (TAM, "per:employee_of", "Tellwick Bank")
+    first = docs([(*charged, 0.7), banker], charged)
+    kb = dist_kbp.KnowledgeBase(write_kb(first, location=tmp_path))
+    dist_kbp.Corrections(tmp_path).reject(fact(kb, TAM, "per:charges").id)
+    born = [(TAM, "per:date_of_birth", f"{year}-XX-XX") for year in (1940, 1985)]
+    write_kb(docs(*first, born[0], [born[1], banker]), location=tmp_path)
+    assert len(kb.find(TAM)) == 3 and kb.query(TAM, "per:charges") == []
+
+
+def test_a_rejection_covers_more_exact_values_and_a_confirmed_year_disputes_none_of_its_days(tmp_path):
+    vague = docs((ONA, "per:cities_of_residence", "Madrid"), (ONA, "per:date_of_birth", "1955-XX-XX"))
+    kb, correct = dist_kbp.KnowledgeBase(write_kb(vague, location=tmp_path)), dist_kbp.Corrections(tmp_path)
+    correct.reject(fact(kb, ONA, "per:cities_of_residence").id)
+    correct.confirm(fact(kb, ONA, "per:date_of_birth", "1955").id)
+    exact = (ONA, "per:cities_of_residence", "Madrid|ES"), (ONA, "per:date_of_birth", "1955-04-04")
+    write_kb(docs(*vague, *exact), location=tmp_path)
+    assert [(f["filler"], f["verdict"], f["disputed"]) for f in rows(kb, "facts")] == [
+        ("1955-XX-XX", "confirmed", False),
+        ("1955-04-04", None, False),
+    ]
+
+
+def test_a_rejected_alias_no_longer_joins_its_bearer(tmp_path):
+    corpus = docs((TAM, "per:alternate_names", "Rex Stone"), ("Rex Stone", "per:title", "boxer"))
+    kb = dist_kbp.KnowledgeBase(write_kb(corpus, location=tmp_path))
+    dist_kbp.Corrections(tmp_path).reject(fact(kb, TAM, "per:alternate_names").id)
+    assert triples(kb) == {("Rex Stone", "per:title", "boxer")}
+
+
+def test_a_split_outlives_a_document_keeps_its_ids_and_takes_later_mentions_by_context(tmp_path):
+    bank, parish = ((TAM, "per:employee_of", employer) for employer in ("Tellwick Bank", "Elko Parish"))
+    corpus = docs(bank, bank, parish)
+    kb = dist_kbp.KnowledgeBase(write_kb(corpus, location=tmp_path))
+    dist_kbp.Corrections(tmp_path).split(TAM, documents=["doc-2"])
+    ids = {own.filler: own.subject_id for own in kb.facts(TAM, "per:employee_of")}
+    write_kb(docs(*corpus, parish)[1:], location=tmp_path)
+    found = {own.filler: (own.subject_id, own.documents) for own in kb.facts(TAM, "per:employee_of")}
+    assert found == {"Tellwick Bank": (ids["Tellwick Bank"], 1), "Elko Parish": (ids["Elko Parish"], 2)}
+
+
 def test_the_log_only_grows_and_an_undo_can_be_undone(kb, correct, tmp_path):
     correct.reject(fact(kb, TAM, "per:title").id, note="wrong man")
     first = (tmp_path / "corrections.jsonl").read_text()
@@ -95,7 +136,11 @@ def test_the_log_only_grows_and_an_undo_can_be_undone(kb, correct, tmp_path):
     assert not kb.query(TAM, "per:title")
     assert (tmp_path / "corrections.jsonl").read_text().startswith(first) and len(correct.log()) == 3
     entry = json.loads(first)
-    assert (entry["author"], entry["summary"], entry["note"]) == ("editor", "Tam Ruiz > per:title > pilot", "wrong man")
+    assert (entry["author"], entry["summary"], entry["note"]) == (
+        "editor",
+        "Tam Ruiz > per:title > pilot, from doc-2",
+        "wrong man",
+    )
 
 
 @pytest.mark.parametrize(
@@ -127,7 +172,7 @@ def test_the_commands_correct_list_and_explain(kb, tmp_path, capsys):
         assert main(arguments) == 0
     assert main(["explain", folder, fact(kb, ONA, "per:title").id]) == 0
     out = capsys.readouterr().out
-    assert out.count("1. confirm Ona Brel > per:title > judge, by editor at 20") == 2
+    assert out.count("1. confirm Ona Brel > per:title > judge, from doc-1, by editor at 20") == 2
     assert "Ona Brel [doc-1]: the same name" in out and "raised by 1 independent source" in out
     assert "a correction confirmed it" in out
 

@@ -101,6 +101,19 @@ def test_one_person_with_two_birth_dates_is_a_dispute():
     assert [fact.disputed for fact in kb.facts("Tom Hale", "per:date_of_birth")] == [True, True]
 
 
+def test_namesakes_with_nothing_in_common_stay_apart_until_a_document_tells_of_both():
+    def life(post, employer, town):
+        return [title("Ann Hale", post), works("Ann Hale", employer), ("Ann Hale", "per:cities_of_residence", town)]
+
+    surgeon, pilot = life("surgeon", "Elko Hospital", "Elko"), life("pilot", "Basin Air", "Sydney")
+    assert groups(surgeon, pilot, works("Ann Hale", "Basin Air")) == [[0], [1, 2]]
+    assert groups(surgeon, pilot, surgeon + pilot) == [[0, 1, 2]]
+
+
+def test_near_years_of_birth_with_one_title_are_a_dispute():
+    assert groups(*([title("Ona Brel"), born("Ona Brel", f"{year}-XX-XX")] for year in (1961, 1964))) == [[0, 1]]
+
+
 def test_generations_and_relatives_stay_apart_whatever_they_share():
     assert groups(works("Tom Hale Jr."), works("Tom Hale Sr.")) == [[0], [1]]
     assert groups([("Tom Hale", "per:children", "Tom A. Hale")], works("Tom A. Hale"), works("Tom Hale")) == [

@@ -83,6 +83,16 @@ def test_a_bare_town_is_the_only_placed_one_of_that_name():
     assert len(rows(kb_of(texas, france), "facts")) == 2
 
 
+def test_a_reprint_does_not_make_a_former_post_current():
+    def story(year, sentence):
+        return Doc(year, [Says(ONA, "per:title", "judge", 0.9, "former" in sentence, sentence)], f"{year}-01-01")
+
+    kb = kb_of(
+        story("2015", "Ona Brel, judge."), story("2019", "Ona Brel, former judge."), story("2021", "Ona Brel, judge.")
+    )
+    assert by_filler(kb, "former") == {"judge": (True,)}
+
+
 def test_growing_older_is_no_dispute():
     def ages(*pairs):
         return by_filler(
@@ -116,6 +126,7 @@ def test_a_fact_has_its_first_and_last_date_and_is_former_if_the_latest_evidence
         ({"since": "2022-07-01"}, {"pilot": 1, "chef": 1}),
         ({"since": "2023-06"}, {"pilot": 1}),
         ({"until": "2020"}, {"pilot": 2}),
+        ({"until": "2021", "current": True}, {"pilot": 2}),
         ({"since": "2021", "until": "2021-07"}, {"chef": 1}),
     ],
 )

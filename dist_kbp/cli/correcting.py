@@ -65,13 +65,13 @@ def _explain(options: Namespace) -> None:
         facts = kb.facts(options.name, options.slot, options.filler)
     else:
         try:
-            entities, mentions = kb.find(options.name), kb.mentions(options.name)
+            mentions, matches = kb.mentions(options.name), kb.screen([options.name])[options.name]
         except dist_kbp.UnknownNameError:
             if not is_id(options.name):
                 raise
             facts = [kb.fact(options.name)]
         else:
-            text = "\n\n".join(entity_explanation(entity, mentions, entities) for entity in entities)
+            text = "\n\n".join(entity_explanation(match, mentions, len(matches) > 1) for match in matches)
             print(json.dumps(list(map(asdict, mentions)), ensure_ascii=False) if options.json else text)
             return
     text = "\n\n".join(map(fact_explanation, facts))

@@ -52,6 +52,11 @@ def _quotation(source: "Evidence") -> str:
     return printable(f'"{source.sentence}" [{", ".join(filter(None, (source.doc_id, source.date)))}]')
 
 
+def _best(fact: "Fact") -> "Evidence":
+    """The surest sentence that agrees with the fact on whether it has ended."""
+    return min(fact.evidence, key=lambda source: source.former != fact.former)
+
+
 def answers_text(answers: Sequence["Answer"]) -> str:
     """Namesakes are shown with their ids."""
     bearers = Counter(name for name, _ in {(f.subject, f.subject_id) for answer in answers for f in answer.path})
@@ -59,7 +64,7 @@ def answers_text(answers: Sequence["Answer"]) -> str:
     for answer in answers:
         lines = [f"{printable(answer.filler)} ({min(answer.confidence, 0.99 if answer.confidence < 1 else 1):.2f})"]
         for fact in answer.path:
-            lines += [f"  {_statement(fact, bearers[fact.subject] > 1)}", f"    {_quotation(fact.evidence[0])}"]
+            lines += [f"  {_statement(fact, bearers[fact.subject] > 1)}", f"    {_quotation(_best(fact))}"]
         blocks.append("\n".join(lines))
     return "\n\n".join(blocks)
 
@@ -79,11 +84,12 @@ def matches_text(matches: Sequence["Match"]) -> str:
     )
 
 
-def entity_explanation(entity: "Entity", mentions: Sequence["Mention"], namesakes: Sequence["Entity"]) -> str:
-    own = (mention for mention in mentions if mention.entity_id == entity.id)
-    lines = [_entity(entity), *(f"  {printable(f'{m.name} [{m.doc_id}]: {m.reason}')}" for m in own)]
-    if len(namesakes) > 1:
-        lines.append("  Kept apart from the others here: the names or dates conflict, or too little ties them.")
+def entity_explanation(match: "Match", mentions: Sequence["Mention"], has_namesakes: bool) -> str:
+    own = (mention for mention in mentions if mention.entity_id == match.entity.id)
+    lines = [_entity(match.entity), *(f"  {printable(f'{m.name} [{m.doc_id}]: {m.reason}')}" for m in own)]
+    if has_namesakes:
+        facts = "; ".join(f"{slot} {filler}" for slot, filler in match.facts.items())
+        lines.append("  " + printable(f"Unlike its namesakes: {facts or 'nothing is known that ties it to one'}"))
     return "\n".join(lines)
 
 

@@ -35,15 +35,20 @@ def output(path: str | None, format: str) -> AbstractContextManager[IO[Any]]:
         return nullcontext(sys.stdout.buffer if format == "parquet" else sys.stdout)
     import fsspec
 
+    from dist_kbp.storage import locate
+
     # A spreadsheet recognises UTF-8 by the byte-order mark.
     text = {"mode": "wt", "encoding": "utf-8-sig" if format == "csv" else "utf-8", "newline": ""}
     file: AbstractContextManager[IO[Any]]
+    locate(path)  # It refuses a URL that cannot be opened, with the reason.
     file = fsspec.open(path, compression="infer", expand=False, **({"mode": "wb"} if format == "parquet" else text))
     return file
 
 
 def _format(options: Namespace, default: str) -> str:
     endings = (options.out or "").casefold().split(".")[1:][-2:]
+    if not options.format and {"xlsx", "xls", "ods", "tsv"}.intersection(endings):
+        raise dist_kbp.InputError(f"Cannot write {options.out}. For a spreadsheet, give a name that ends in .csv.")
     return options.format or next((format for format in FORMATS if format in endings), default)
 
 

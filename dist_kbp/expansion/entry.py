@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from dist_kbp.expansion.hops import GPE, KINDS, ORG, PER, Node
 from dist_kbp.expansion.queries import Query, Question
 from dist_kbp.query.answers import Entity
-from dist_kbp.query.knowledge_base import pointing_at
+from dist_kbp.query.fillers import pointing_at
 from dist_kbp.query.naming import find_all
 from dist_kbp.query.tables import Row, State
 from dist_kbp.schema.names import core_words, name_key

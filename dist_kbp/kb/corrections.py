@@ -19,7 +19,7 @@ class Correction:
     summary: str
     note: str | None = None
     target: dict[str, Any] = field(default_factory=dict)
-    """What `replay.py` needs. An entity is given by one of its mentions: `type`, `key`, `doc_id` and `start`."""
+    """What `replay.py` needs. An entity is given by its mentions: `type`, `key`, `doc_id` and `start`."""
 
 
 def read_log(store: Store) -> list[Correction]:

@@ -1,7 +1,7 @@
 """Within a block of like names: which mentions are one entity, and which are namesakes.
 
-One name is one entity until dates of birth or death, or a generic name's countries, conflict. A variant joins a fuller
-name only if it fits all of that entity's names and no other entity as well, so no chain of weak links can form.
+One name is one entity until its bearers' lives conflict. A variant joins a fuller name
+only if it fits all of that entity's names and no other entity as well, so no chain of weak links can form.
 """
 
 import math
@@ -19,9 +19,10 @@ from dist_kbp.schema.names import is_generic
 
 # Spouse, other person, organisation, city, title, region, and a name that is only in the same document.
 _WEIGHTS = {"s": 8, "p": 4, "o": 4, "c": 3, "t": 2, "r": 1, "m": 1}
-_SAME_BIRTH, _ENOUGH, _STRONG, _MARGIN = 8, 3, 6, 2
+_SAME_BIRTH, _ENOUGH, _MARGIN = 8, 3, 2
 _RARE_SURNAME = 4  # With more given names than this in a block, a likeness may be chance.
-_GENERATION_YEARS, _LONGEST_LIFE, _DOMINANCE = 12, 115, 4
+_DISPUTES = ((5.5, 2), (12.5, 6))  # Lives up to so many years apart are one if they share ties of this weight.
+_LONGEST_LIFE, _DOMINANCE = 115, 4
 
 
 class Life(NamedTuple):
@@ -81,23 +82,40 @@ class Group:
         few, many = sorted((self.ties, other.ties), key=len)
         return {tie: min(weight, many[tie]) for tie, weight in few.items() if tie in many}
 
+    @property
+    def is_settled(self) -> bool:
+        """A person with a title, an organisation and a town."""
+        return {"t", "o", "c"} <= self.kinds
+
     def is_unlike(self, other: "Group") -> bool:
         """Both have a title and an organisation, yet they have nothing in common."""
         return {"t", "o"} <= self.kinds & other.kinds and not self.shared(other)
 
     def admits(self, other: "Group") -> bool:
         """The further two lives are apart, the more they must share to be one life with a disputed date."""
-        gap = min((g for a in self.lives for b in other.lives if (g := a.gap(b)) is not None), default=0)
+        gap = min((g for a in self.lives for b in other.lives if (g := a.gap(b)) is not None), default=None)
+        if gap is None:
+            return not (self.is_settled and other.is_settled and self.is_unlike(other))
         if gap < 2:
             return not gap or not self.is_unlike(other)
         shared = self.shared(other).values()
-        return _WEIGHTS["s"] in shared or (gap <= _GENERATION_YEARS and sum(w for w in shared if w > 1) >= _STRONG)
+        needed = next((weight for years, weight in _DISPUTES if gap <= years), math.inf)
+        return _WEIGHTS["s"] in shared or sum(weight for weight in shared if weight > 1) >= needed
+
+
+def weighed(ties: Iterable[str]) -> dict[str, int]:
+    """Each thing that a mention is tied to, with the weight of its strongest tie."""
+    return {tie[1:]: _WEIGHTS[tie[0]] for tie in sorted(ties, key=lambda tie: _WEIGHTS[tie[0]])}
+
+
+def prefers(ties: dict[str, int], one: dict[str, int], other: dict[str, int]) -> bool:
+    """Whether these ties have clearly more in common with the one than with the other."""
+    ours, theirs = (sum(min(weight, side.get(tie, 0)) for tie, weight in ties.items()) for side in (one, other))
+    return ours >= max(_ENOUGH, theirs + _MARGIN)
 
 
 def _group(mention: dict[str, Any]) -> Group:
-    life, ties = Life(mention["born"], mention["died"], mention["aged"], mention["country"]), dict[str, int]()
-    for tie in mention["ties"]:
-        ties[tie[1:]] = max(_WEIGHTS[tie[0]], ties.get(tie[1:], 0))
+    life, ties = Life(mention["born"], mention["died"], mention["aged"], mention["country"]), weighed(mention["ties"])
     if life.born and "X" not in life.born:
         ties[f"born {life.born}"] = _SAME_BIRTH
     return Group(
@@ -196,11 +214,18 @@ class _Block:
         own: list[Group] = []
         loose = []
         for mention in mentions:
-            able = [group for group in own if group.admits(mention)] if mention.lives else own
-            if mention.lives and not able:
+            if not (mention.lives or mention.is_settled):
+                loose.append(mention)
+                continue
+            able = [group for group in own if group.admits(mention)]
+            tied = able if len(able) < 2 else [group for group in able if prefers(mention.ties, group.ties, {})]
+            if not able:
                 own.append(mention)
-            elif mention.lives and len(able) == 1:
-                able[0].absorb(mention, _because("the same name", mention, able[0]))
+            elif tied and sum(bool(group.lives) for group in tied) < 2:
+                # Someone who changed post and town is whole again once a document tells of both.
+                for group in (mention, *tied[1:]):
+                    tied[0].absorb(group, _because("the same name", group, tied[0]))
+                own = [group for group in own if group not in tied[1:]] if tied[1:] else own
             else:
                 loose.append(mention)
         return own, loose

@@ -10,9 +10,11 @@ import pyarrow as pa
 from dist_kbp.annotate.sketch import wording
 from dist_kbp.ids import digest
 from dist_kbp.kb.corrections import Correction
+from dist_kbp.kb.namesakes import prefers, weighed
 from dist_kbp.kb.sql import among
 from dist_kbp.kb.steps import Workspace
-from dist_kbp.schema.slots import Slots
+from dist_kbp.schema.names import core_words, name_key
+from dist_kbp.schema.slots import ALIAS_SLOTS, PERSON, Slots
 from dist_kbp.schema.tables import table_schema
 
 Reference = dict[str, Any]
@@ -34,7 +36,9 @@ class _Mention:
     start: int
     entity_id: str
     entity: str
-    reason: str | None = None
+    ties: list[str]
+    reason: str
+    is_linked: bool = False
 
 
 class _Entities:
@@ -45,44 +49,65 @@ class _Entities:
         self.mentions = [
             _Mention(*row)
             for row in work.sql.sql(f"""
-                SELECT part, id, type, key, name, spelling_keys, doc_id, start, entity_id, entity FROM linked
+                SELECT part, id, type, key, name, spelling_keys, doc_id, start, entity_id, entity, ties, reason
+                FROM linked
                 WHERE entity_id IN (SELECT entity_id FROM linked WHERE {keys} OR {documents}) ORDER BY id
             """).fetchall()
         ]
         self._members: defaultdict[str, list[_Mention]] = defaultdict(list)
         self._bearers: defaultdict[tuple[str, str], list[_Mention]] = defaultdict(list)
+        self._in_document: defaultdict[tuple[str, str, str], list[_Mention]] = defaultdict(list)
         for mention in self.mentions:
             self._members[mention.entity_id].append(mention)
+            self._bearers[mention.type, mention.key].append(mention)
             for key in {mention.key, *mention.spelling_keys}:
-                self._bearers[mention.type, key].append(mention)
+                self._in_document[mention.type, key, mention.doc_id].append(mention)
 
-    def find(self, reference: Reference) -> _Mention | None:
-        """The mention of that name in that document or, if it is gone, of the only entity with that full name."""
-        bearers = self._bearers[reference["type"], reference["key"]]
-        if own := [mention for mention in bearers if mention.doc_id == reference["doc_id"]]:
-            return min(own, key=lambda m: (m.key != reference["key"], abs(m.start - reference["start"])))
-        named = {mention.entity_id: mention for mention in bearers if mention.key == reference["key"]}
-        return named.popitem()[1] if len(named) == 1 and reference["is_full_name"] else None
+    def find(self, references: Sequence[Reference]) -> list[_Mention]:
+        """The mention of each name in its document or, if all are gone, of the only entity with one of the names."""
+        found = []
+        for own in references:
+            if able := self._in_document.get((own["type"], own["key"], own["doc_id"])):
+                found.append(min(able, key=lambda m: (m.key != own["key"], abs(m.start - own["start"]))))
+        if found:
+            return found
+        names = {(own["type"], own["key"]) for own in references if own["is_full_name"]}
+        named = {m.entity_id: m for name in names for m in self._bearers.get(name, ())}
+        return list(named.values()) if len(named) == 1 else []
 
-    def merge(self, kept: _Mention, other: _Mention, reason: str) -> None:
-        if kept.entity_id != other.entity_id:
-            self._move(self._members.pop(other.entity_id), kept.entity_id, kept.entity, reason)
+    def merge(self, mentions: Sequence[_Mention], reason: str) -> None:
+        for other in mentions[1:]:
+            if other.entity_id != mentions[0].entity_id:
+                self._move(self._members.pop(other.entity_id), mentions[0].entity_id, mentions[0].entity, reason)
 
-    def split(self, anchor: _Mention, target: dict[str, Any], reason: str) -> None:
-        members = self._members[anchor.entity_id]
-        leaving = [m for m in members if m.doc_id in target["documents"] or m.key in target["keys"]]
-        if 0 < len(leaving) < len(members):
-            gone = set(leaving)
-            members[:] = [mention for mention in members if mention not in gone]
-            if all(mention.name != anchor.entity for mention in members):
-                self._move(self._members.pop(anchor.entity_id), anchor.entity_id, _fullest(members), reason)
-            # Its id is a mention's, which still leads here if the split is undone, and never the one that stays behind.
-            new = next((m.id for m in leaving if m.id != anchor.entity_id), digest("split", anchor.entity_id))
-            self._move(leaving, new, _fullest(leaving), reason)
+    def split(self, target: dict[str, Any], reason: str) -> None:
+        """A later mention goes by its name, or else with the side with which it has clearly more in common."""
+        leaving, staying = self.find(target["other"]), self.find(target["entity"])
+        named, keys = set(leaving) - set(staying), set(target["keys"])
+        sides = [weighed(tie for mention in side for tie in mention.ties) for side in (leaving, staying)]
+        known = set(staying) if target["lists_all"] else None
 
-    def _move(self, mentions: list[_Mention], entity_id: str, entity: str, reason: str) -> None:
+        def leaves(mention: _Mention) -> bool:
+            if mention in named or name_key(mention.name) in keys:
+                return True
+            return known is not None and mention not in known and prefers(weighed(mention.ties), *sides)
+
+        for entity_id in dict.fromkeys(mention.entity_id for mention in staying):
+            members = self._members[entity_id]
+            going = sorted(filter(leaves, members), key=lambda mention: mention not in named)
+            if 0 < len(going) < len(members):
+                gone, name = set(going), members[0].entity
+                rest = [mention for mention in self._members.pop(entity_id) if mention not in gone]
+                # An id that is a mention's stays with that mention, so that it still leads there once it is retired.
+                follows = any(mention.id == entity_id for mention in going)
+                self._move(going, entity_id if follows else going[0].id, _fullest(going), reason)
+                kept = name if any(mention.name == name for mention in rest) else _fullest(rest)
+                self._move(rest, rest[0].id if follows else entity_id, kept, None)
+
+    def _move(self, mentions: list[_Mention], entity_id: str, entity: str, reason: str | None) -> None:
         for mention in mentions:
-            mention.entity_id, mention.entity, mention.reason = entity_id, entity, reason
+            mention.is_linked |= (mention.entity_id, mention.entity) != (entity_id, entity) or bool(reason)
+            mention.entity_id, mention.entity, mention.reason = entity_id, entity, reason or mention.reason
         self._members[entity_id] += mentions
 
 
@@ -93,7 +118,7 @@ def _fullest(mentions: Sequence[_Mention]) -> str:
 def replay(work: Workspace) -> None:
     """Update the table `links`, and make the tables `verdicts` and `confirmed`."""
     corrections = [Correction(**record) for record in work.settings["corrections"]]
-    references = [c.target[role] for c in corrections for role in ("entity", "other") if c.target.get(role)]
+    references = [own for c in corrections for role in ("entity", "other") for own in c.target[role]]
     entities = _Entities(work, references) if references else None
     verdicts: dict[tuple[str, str, str], str] = {}
     confirmed: dict[tuple[str, str, str], dict[str, Any]] = {}
@@ -105,45 +130,61 @@ def replay(work: Workspace) -> None:
             for row in _judged(entities, correction, slots):
                 verdicts[fact := (row["subject_id"], row["slot"], row["value"])] = f"{correction.action}ed"
                 confirmed[fact] = row
-        moved = ((m.part, m.id, m.entity_id, m.entity, m.reason) for m in entities.mentions if m.reason)
+        moved = ((m.part, m.id, m.entity_id, m.entity, m.reason) for m in entities.mentions if m.is_linked)
         work.create("moved", "part INT, id TEXT, entity_id TEXT, entity TEXT, reason TEXT", moved)
         work.sql.execute("DELETE FROM links WHERE id IN (SELECT id FROM moved); INSERT INTO links FROM moved")
-    columns = "subject_id TEXT, slot TEXT, value TEXT, verdict TEXT"
-    work.create("verdicts", columns, ((*fact, verdict) for fact, verdict in verdicts.items()))
+    columns = "subject_id TEXT, slot TEXT, value TEXT, verdict TEXT, place_id BIGINT"
+    work.create("verdicts", columns, ((*fact, own, confirmed[fact]["place_id"]) for fact, own in verdicts.items()))
     rows = _quoted(work, [row for fact, row in confirmed.items() if verdicts[fact] == "confirmed"])
     work.sql.register("confirmed", pa.Table.from_pylist(list(rows), _CONFIRMED))
+
+
+def denied_aliases(work: Workspace) -> None:
+    """Make the table `denied`: the other names that the user has rejected, which join nothing."""
+    rejected = (c["target"] for c in work.settings["corrections"] if c["action"] == "reject")
+    pairs = {
+        (own["key"], " ".join(core_words(value)) if own["type"] != PERSON else value)
+        for target in rejected
+        if target["slot"] in ALIAS_SLOTS
+        for own in target["entity"]
+        for value in target["values"]
+    }
+    work.create("denied", "owner_key TEXT, key TEXT", pairs | {pair[::-1] for pair in pairs})
 
 
 def _regroup(entities: _Entities, correction: Correction) -> None:
     target, reason = correction.target, f"correction {correction.number}, a {correction.action} by {correction.author}"
     if correction.action == "merge":
-        if (kept := entities.find(target["entity"])) and (other := entities.find(target["other"])):
-            entities.merge(kept, other, reason)
-    elif correction.action == "split" and (anchor := entities.find(target["entity"])):
-        entities.split(anchor, target, reason)
+        entities.merge([*entities.find(target["entity"]), *entities.find(target["other"])], reason)
+    elif correction.action == "split":
+        entities.split(target, reason)
 
 
 def _judged(entities: _Entities, correction: Correction, slots: Slots) -> Iterator[dict[str, Any]]:
-    """The statements that a verdict is about: each of its values, and the inverse."""
+    """The statements that a verdict is about, and their inverses.
+
+    A rejection holds for every entity that now has one of the fact's mentions, and a confirmation for the first.
+    """
     target = correction.target
     if correction.action not in ("reject", "confirm") or target["slot"] not in slots:
         return
-    subject, filler = entities.find(target["entity"]), entities.find(target["other"]) if target["other"] else None
-    if not subject or (target["other"] and not filler):
-        return
-    slot = slots[target["slot"]]
-    row = target["statement"] | {"slot": slot.name, "subject_id": subject.entity_id}
-    if filler is None:
+    slot, most = slots[target["slot"]], 1 if correction.action == "confirm" else None
+    subjects, fillers = (
+        list({mention.entity_id: mention for mention in entities.find(target[role])}.values())[:most]
+        for role in ("entity", "other")
+    )
+    for subject in subjects:
+        row = target["statement"] | {"slot": slot.name, "subject_id": subject.entity_id}
         yield from (row | {"value": value, "filler_name": row["filler"]} for value in target["values"])
-    elif filler.entity_id != subject.entity_id:
-        for mention in (subject, filler):  # A lone name stays an entity, though the model find nothing about it.
-            mention.reason = mention.reason or (None if mention.entity_id != mention.id else "a name in a correction")
-        yield row | {"value": filler.entity_id, "filler_id": filler.entity_id, "filler_name": filler.entity}
-        if slot.inverse and slots[slot.inverse].subject == filler.type:
-            swap = {"subject": "filler", "filler": "subject"}
-            turned = {"_".join([swap.get(w, w) for w in name.split("_")]): value for name, value in row.items()}
-            ours = {"value": subject.entity_id, "filler_name": subject.entity, "filler_type": subject.type}
-            yield turned | ours | {"slot": slot.inverse, "subject_id": filler.entity_id}
+        for filler in (filler for filler in fillers if filler.entity_id != subject.entity_id):
+            yield row | {"value": filler.entity_id, "filler_id": filler.entity_id, "filler_name": filler.entity}
+            if slot.inverse and slots[slot.inverse].subject == filler.type:
+                swap = {"subject": "filler", "filler": "subject"}
+                turned = {"_".join([swap.get(w, w) for w in name.split("_")]): value for name, value in row.items()}
+                ours = {"value": subject.entity_id, "filler_name": subject.entity, "filler_type": subject.type}
+                yield turned | ours | {"slot": slot.inverse, "subject_id": filler.entity_id}
+    for mention in (*subjects, *fillers) if most else ():
+        mention.is_linked = True  # A lone name stays an entity, though the model find nothing about it.
 
 
 def _quoted(work: Workspace, rows: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """A user's corrections: each is checked, added to the log, and applied at once."""
 
 import getpass
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import IO, Any
@@ -16,13 +16,14 @@ from dist_kbp.query.examples import judged_passages
 from dist_kbp.query.export import write_jsonl
 from dist_kbp.query.knowledge_base import KnowledgeBase
 from dist_kbp.query.tables import Row
-from dist_kbp.schema.names import core_words, name_key
+from dist_kbp.schema.names import name_key
 from dist_kbp.schema.slots import Slots
 from dist_kbp.search.address import check_folder
 from dist_kbp.storage import Location
 
 Entry = tuple[str, dict[str, Any]]
 """A correction's summary and target."""
+_ANCHORS = 200
 _UNLOGGED = ("sentence", "date", "slot", "value", "subject_id", "filler_id", "fact_id", "independent", "verdict")
 
 
@@ -51,7 +52,8 @@ class Corrections:
                 raise InputError(f"Those are already one entity, {kept.name} ({kept.id}).")
             if kept.type != joining.type:
                 raise InputError("A person and an organisation cannot be merged.")
-            return f"{joining.name} is {kept.name}", {"entity": self._refer(kept.id), "other": self._refer(joining.id)}
+            sides = {"entity": _references(self._mentions(kept.id)), "other": _references(self._mentions(joining.id))}
+            return f"{joining.name} <{joining.id}> is {kept.name} <{kept.id}>", sides
 
         return self._add("merge", note, entry)
 
@@ -61,19 +63,25 @@ class Corrections:
         """Make a new entity of the mentions in these documents, and of those, now or later, with these names."""
 
         def entry() -> Entry:
-            whole = self._kb.one_entity(entity)
-            mentions, ids = self._rows("mentions", "entity_id", whole.id), sorted(set(documents))
-            keys = {name: {name_key(name), " ".join(core_words(name))} & {m["key"] for m in mentions} for name in names}
+            whole, ids = self._kb.one_entity(entity), set(documents)
+            mentions = self._mentions(whole.id)
+            keys = {name: name_key(name) for name in names}
+            leaving = [m for m in mentions if m["doc_id"] in ids or name_key(m["name"]) in keys.values()]
             hint = f"`dist-kbp explain KB {whole.id}` lists its documents and names."
-            for missing in (*set(ids) - {m["doc_id"] for m in mentions}, *(n for n, own in keys.items() if not own)):
+            known = {text for m in mentions for text in (m["doc_id"], name_key(m["name"]))}
+            for missing in (*sorted(ids - known), *(name for name, key in keys.items() if key not in known)):
                 raise InputError(f"{whole.name} has no mention in a document, or by the name, {missing!r}. {hint}")
-            leaving = sorted({key for own in keys.values() for key in own})
-            staying = [m["doc_id"] for m in mentions if m["doc_id"] not in ids and m["key"] not in leaving]
-            if len(staying) in (0, len(mentions)):
+            if len(leaving) in (0, len(mentions)):
                 raise InputError(f"Give some of the documents or names of {whole.name}, but not all. {hint}")
-            target = {"entity": self._refer(whole.id, min(staying)), "documents": ids, "keys": leaving}
-            parts = [*(f"in {doc_id}" for doc_id in ids), *(f"as {name}" for name in keys)]
-            return f"{whole.name} is someone else {', '.join(parts)}", target
+            gone = {mention["id"] for mention in leaving}
+            staying = [mention for mention in mentions if mention["id"] not in gone]
+            parts = [*(f"in {doc_id}" for doc_id in sorted(ids)), *(f"as {name}" for name in keys)]
+            return f"{whole.name} <{whole.id}> is someone else {', '.join(parts)}", {
+                "entity": _references(staying),
+                "other": _references(leaving, None if ids else _ANCHORS),
+                "keys": sorted(keys.values()),
+                "lists_all": len(staying) <= _ANCHORS,
+            }
 
         return self._add("split", note, entry)
 
@@ -134,11 +142,12 @@ class Corrections:
     def _rows(self, table: str, column: str, value: str, slot: str | None = None) -> list[Row]:
         return self._kb.tables.read(lambda state: state.rows(table, column, [value], slot))
 
-    def _refer(self, entity_id: str, doc_id: str | None = None) -> dict[str, Any]:
-        """A mention by which the entity can be found again, in that document if one is given."""
-        mentions = self._rows("mentions", "entity_id", entity_id)
-        mention = min(mentions, key=lambda m: (m["doc_id"] != doc_id, not m["is_full_name"], m["doc_id"], m["start"]))
-        return {name: mention[name] for name in ("type", "key", "is_full_name", "doc_id", "start")}
+    def _mentions(self, entity_id: str | None, documents: Sequence[str] | None = None) -> list[Row]:
+        """The entity's mentions, or those in these documents, in their order."""
+        place = {doc_id: at for at, doc_id in enumerate(dict.fromkeys(documents or ()))}
+        own = self._rows("mentions", "entity_id", entity_id) if entity_id else []
+        chosen = [mention for mention in own if mention["doc_id"] in place] or own
+        return sorted(chosen, key=lambda m: (place.get(m["doc_id"], 0), m["doc_id"], m["start"]))
 
     def _verdict(self, fact: Fact, is_right: bool) -> Entry:
         rows = [
@@ -149,10 +158,17 @@ class Corrections:
         best = max(exact or rows, key=lambda row: (row["value"].count("|"), row["confidence"]))
         statement = {name: value for name, value in best.items() if name not in _UNLOGGED}
         statement["sentence_end"] = best["sentence_start"] + len(best["sentence"])
-        return f"{fact.subject} > {fact.slot} > {fact.filler}", {
-            "entity": self._refer(fact.subject_id, best["doc_id"]),
+        documents = [best["doc_id"], *sorted(row["doc_id"] for row in rows)]
+        filler = ", ".join(filter(None, (fact.filler, fact.region)))
+        return f"{fact.subject} > {fact.slot} > {filler}, from {best['doc_id']}", {
+            "entity": _references(self._mentions(fact.subject_id, documents)),
             "slot": fact.slot,
-            "other": fact.filler_id and self._refer(fact.filler_id, best["doc_id"]),
+            "other": _references(self._mentions(fact.filler_id, documents)),
             "values": [] if fact.filler_id else [best["value"]] if is_right else sorted({row["value"] for row in rows}),
             "statement": statement | {"sentence_digest": digest(best["sentence"])},
         }
+
+
+def _references(mentions: Sequence[Row], most: int | None = _ANCHORS) -> list[dict[str, Any]]:
+    """By which an entity can be found again, though some of its documents go."""
+    return [{name: m[name] for name in ("type", "key", "is_full_name", "doc_id", "start")} for m in mentions[:most]]

@@ -19,9 +19,9 @@ _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _ROW_GROUP = 8192
 _GRAPH = {
-    "node": {"label": "string", "type": "string", "documents": "long"},
+    "node": {"label": "string", "type": "string", "region": "string", "documents": "long"},
     "edge": {"slot": "string", "confidence": "double", "former": "boolean", "disputed": "boolean", "sources": "long"}
-    | {"first_date": "string", "last_date": "string"},
+    | {"preferred": "boolean", "verdict": "string", "first_date": "string", "last_date": "string"},
 }
 
 
@@ -127,6 +127,6 @@ def _write_graphml(entities: Iterable[Row], facts: Iterable[Row], file: IO[str])
         target = fact["filler_id"] or (f"place-{fact['place_id']}" if fact["place_id"] else f"value-{fact['id']}")
         if not fact["filler_id"] and target not in places:
             places |= {target} if fact["place_id"] else set()
-            write("node", {"label": fact["filler"], "type": fact["filler_type"]}, id=target)
+            write("node", {"label": fact["filler"], "type": fact["filler_type"], "region": fact["region"]}, id=target)
         write("edge", fact, id=fact["id"], source=fact["subject_id"], target=target)
     file.write("</graph>\n</graphml>\n")

@@ -33,7 +33,16 @@ class Filters:
                 raise InputError(f"Cannot read the date {day!r}. Write it as 2024, 2024-05 or 2024-05-02.")
 
     def keeps_fact(self, fact: Row) -> bool:
-        return fact["confidence"] >= self.min_confidence and not (self.current and fact["former"])
+        return fact["confidence"] >= self.min_confidence and not (self.current and not self.until and fact["former"])
+
+    def keeps_evidence(self, evidence: Collection[Evidence]) -> bool:
+        """With `until`, a fact is current if it was so by the latest evidence then."""
+        if not (self.current and self.until and evidence):
+            return True
+        last = max(source.date or "" for source in evidence)
+        return 2 * sum(source.former for source in evidence if source.date == last) < sum(
+            s.date == last for s in evidence
+        )
 
     def keeps_date(self, date: str | None) -> bool:
         if date is None:
@@ -67,7 +76,8 @@ def add_evidence(state: State, facts: Sequence[Fact], filters: Filters) -> None:
         if (sentence := (row["doc_id"], row["sentence_start"])) not in sentences[row["fact_id"]]:
             sentences[row["fact_id"]][sentence] = Evidence(**{name: row[name] for name in _EVIDENCE})
     for fact in facts:
-        fact.evidence[:] = sentences[fact.id].values()
+        own = sentences[fact.id].values()
+        fact.evidence[:] = own if filters.keeps_evidence(own) else ()
 
 
 def with_evidence(state: State, rows: Iterable[Row], filters: Filters) -> list[Fact]:

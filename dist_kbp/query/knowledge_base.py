@@ -11,10 +11,11 @@ from dist_kbp.query.answers import Answer, Document, Entity, Fact, Match, Mentio
 from dist_kbp.query.chains import chains
 from dist_kbp.query.export import check_table, export, to_arrow
 from dist_kbp.query.facts import Filters, answers, check_hops, facts_of, with_evidence
+from dist_kbp.query.fillers import pointing_at
 from dist_kbp.query.folder import FolderTables
 from dist_kbp.query.tables import Row, State, Tables
 from dist_kbp.schema.names import name_key, name_words, sentence_words
-from dist_kbp.schema.slots import PLACES, Slot, Slots
+from dist_kbp.schema.slots import Slots
 from dist_kbp.storage import Location
 
 if TYPE_CHECKING:
@@ -55,13 +56,15 @@ class KnowledgeBase:
     def facts(self, name: str, slot: str, filler: str | None = None) -> list[Fact]:
         """The facts in an entity's slot or, of those, the ones with this filler. None is an error."""
         facts = [answer.path[0] for answer in self.query(name, slot)]
-        fitting = facts
-        if filler is not None:
-            ids = {entity.id for entity in self.tables.read(lambda state: naming.find_all(state, [filler])[filler])}
-            fitting = [fact for fact in facts if fact.filler_id in ids or name_key(fact.filler) == name_key(filler)]
+        fitting = facts if filler is None else [fact for fact in facts if name_key(fact.filler) == name_key(filler)]
+        if filler is not None and not fitting:
+            rows = self.tables.read(lambda state: pointing_at(state, filler[:_LONGEST_TEXT], state.slots[slot]))
+            fitting = [fact for fact in facts if fact.id in {row["id"] for row in rows}]
         if not fitting:
-            others = f" It has: {', '.join(fact.filler for fact in facts[:_MOST_LISTED])}." if facts else ""
-            raise UnknownNameError(f"{name} has no {slot}{f' {filler!r}' if filler else ''}.{others}")
+            shown = (", ".join(filter(None, (fact.filler, fact.region))) for fact in facts[:_MOST_LISTED])
+            others = f"It has: {'; '.join(shown)}. " if facts else ""
+            hint = "If a correction rejected it, `correct KB log` shows which to undo."
+            raise UnknownNameError(f"{name} has no {slot}{f' {filler!r}' if filler else ''}. {others}{hint}")
         return fitting
 
     def query(self, name: str, slot: str | None = None, then: str | None = None, **filters: Any) -> list[Answer]:
@@ -144,7 +147,7 @@ class KnowledgeBase:
     def fact(self, id: str) -> Fact:
         found = self.tables.read(lambda state: with_evidence(state, state.rows("facts", "id", [id]), Filters()))
         if not found:
-            raise UnknownNameError(f"No fact has the id {id[:100]!r}. `query --json` gives the ids of facts.")
+            raise UnknownNameError(f"No fact or entity has the id {id[:100]!r}. `query --json` gives today's ids.")
         return found[0]
 
     def mentions(self, name: str) -> list[Mention]:
@@ -191,21 +194,6 @@ def _sentences_with(state: State, words: tuple[str, ...], filters: Filters) -> I
     for sentence, own in groupby(rows, lambda row: row["sentence"]):
         if set(words).issubset(sentence_words(sentence)):
             yield from own
-
-
-def pointing_at(state: State, filler: str, slot: Slot | None) -> list[Row]:
-    name = slot.name if slot else None
-    keys = {filler, name_key(filler), *(entity.id for entity in naming.find_all(state, [filler])[filler])}
-    if (rows := state.rows("facts", "filler_key", keys, name)) or (slot and set(slot.fillers).isdisjoint(PLACES)):
-        return rows
-    from dist_kbp.annotate.places import spellings_of
-
-    own, *within = (spellings_of(part) for part in filler.split(","))
-    return [
-        row
-        for row in state.rows("facts", "filler_key", own, name)
-        if all(region & set(map(name_key, (row["region"] or "").split(","))) for region in within)
-    ]
 
 
 def _matches(state: State, scored: list[tuple[Entity, float]]) -> list[Match]:

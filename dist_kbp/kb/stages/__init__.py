@@ -3,7 +3,7 @@
 import posixpath
 
 from dist_kbp.kb.namesakes import resolve_blocks
-from dist_kbp.kb.replay import replay
+from dist_kbp.kb.replay import denied_aliases, replay
 from dist_kbp.kb.sql import literal
 from dist_kbp.kb.steps import Workspace
 from dist_kbp.schema.slots import ALIAS_SLOTS, PLACES, Slots
@@ -54,6 +54,7 @@ def cluster(work: Workspace) -> None:
 
 def link(work: Workspace) -> None:
     """Over all mentions: the few that a stated alias or a correction moves, and the verdicts on facts."""
+    denied_aliases(work)
     work.script("link")
     replay(work)
     work.send("links", "FROM links")

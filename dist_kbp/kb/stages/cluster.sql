@@ -1,6 +1,6 @@
 -- Given: placed, the entity of each mention that namesakes.py had to weigh.
 CREATE TABLE assigned AS
-SELECT profiles.* EXCLUDE (part, home, ties, apart, gender, country, died, aged), home AS part,
+SELECT profiles.* EXCLUDE (part, home, apart, gender, country, died, aged), home AS part,
     coalesce(entity_id, if(block IS NOT NULL AND is_full_name, name_id, id)) AS entity_id,
     coalesce(reason, if(block IS NOT NULL AND is_full_name, 'the same name', 'a name that stays in its document')) AS reason
 FROM profiles LEFT JOIN placed USING (id);

@@ -6,19 +6,19 @@ SELECT s.* EXCLUDE (part), verdict, row_number() OVER () AS row
 FROM (FROM statements UNION ALL BY NAME (FROM confirmed ANTI JOIN statements USING (subject_id, slot, value))) AS s
 LEFT JOIN verdicts USING (subject_id, slot, value);
 
+-- A rejection also covers a more exact form of its value, and another name of its place.
+UPDATE judged SET verdict = 'rejected' FROM verdicts AS v
+WHERE v.verdict = 'rejected' AND judged.verdict IS NULL AND v.subject_id = judged.subject_id AND v.slot = judged.slot
+    AND (list_contains(vaguer_forms(judged.value, filler_type), v.value) OR v.place_id = judged.place_id);
+
 CREATE VIEW standing AS
 FROM judged WHERE subject_id IS NOT NULL AND value IS NOT NULL AND verdict IS DISTINCT FROM 'rejected';
 
 -- A vague value is the one exact value that it fits, if there is just one: 1970 and 1970-05-02, Paris and Paris, Texas.
 CREATE TABLE vaguer AS
-SELECT DISTINCT subject_id, slot, value AS exact, unnest(if(
-    filler_type = 'DATE',
-    [value[:8] || 'XX', value[:5] || 'XX-XX', value[:3] || 'X-XX-XX', 'XXXX' || value[5:], 'XXXX' || value[5:8] || 'XX'],
-    [split_part(value, '|', 1), regexp_replace(value, '\|[^|]*$', '')]
-)) AS value
-FROM (SELECT DISTINCT subject_id, slot, value, filler_type FROM standing)
-WHERE if(filler_type = 'DATE', regexp_full_match(value, '[\dX]{4}-[\dX]{2}-[\dX]{2}'), filler_type != 'URL' AND contains(value, '|'));
-DELETE FROM vaguer WHERE value = exact OR (subject_id, slot, value) IN (SELECT subject_id, slot, value FROM verdicts);
+SELECT DISTINCT subject_id, slot, value AS exact, unnest(vaguer_forms(value, filler_type)) AS value
+FROM (SELECT DISTINCT subject_id, slot, value, filler_type FROM standing WHERE filler_id IS NULL);
+DELETE FROM vaguer WHERE value = exact;
 
 CREATE TABLE refined AS
 SELECT subject_id, slot, value, min(exact) AS exact, count(*) AS fits
@@ -29,9 +29,13 @@ GROUP BY ALL;
 CREATE TABLE supporting AS
 SELECT row, subject_id, slot, record, doc_id, date, confidence, former, verdict, filler_id, filler_type, filler_name,
     region, place_id, wording,
-    if(fits = 1, exact, value) AS value, coalesce(fits != 1, true) AS is_exact, coalesce(fits > 1, false) AS is_vague,
-    digest([subject_id, slot, if(fits = 1, exact, value)]) AS fact_id
-FROM standing LEFT JOIN refined USING (subject_id, slot, value);
+    is_exact, is_exact AND fits IS NOT NULL AS is_vague, if(is_exact, value, exact) AS value,
+    digest([subject_id, slot, if(is_exact, value, exact)]) AS fact_id
+FROM (
+    -- What the user confirmed stays as it is, and vouches for nothing more exact.
+    SELECT *, coalesce(fits > 1, true) OR verdict IS NOT NULL AS is_exact
+    FROM standing LEFT JOIN refined USING (subject_id, slot, value)
+);
 
 -- A document is one source, as sure as its surest statement. A vaguer date cannot vouch for an exact one.
 CREATE TABLE sources AS
@@ -77,18 +81,22 @@ WITH merged AS (
         if(count(DISTINCT place_id) FILTER (is_exact) = 1, min(place_id) FILTER (is_exact), NULL) AS place_id
     FROM supporting GROUP BY fact_id
 ), latest AS (
-    SELECT fact_id, 2 * count(DISTINCT wording) FILTER (former) >= count(DISTINCT wording) AS former
-    FROM supporting JOIN merged USING (fact_id) WHERE date IS NOT DISTINCT FROM last_date GROUP BY fact_id
+    -- A reprinted sentence is as old as its first appearance.
+    SELECT fact_id, 2 * count_if(former) >= count(*) AS former FROM (
+        SELECT fact_id, bool_or(former) AS former FROM supporting GROUP BY fact_id, wording
+        QUALIFY min(date) IS NOT DISTINCT FROM max(min(date)) OVER (PARTITION BY fact_id)
+    ) GROUP BY fact_id
 ), spellings AS (
     SELECT fact_id, max({uses: uses, filler: filler_name}).filler AS filler
     FROM (SELECT fact_id, filler_name, count(DISTINCT wording) AS uses FROM supporting WHERE is_exact GROUP BY ALL)
     GROUP BY fact_id
 )
-SELECT merged.*, former, filler, sources,
+SELECT merged.* REPLACE (if(is_vague AND verdict IS NULL, NULL, region) AS region, if(is_vague, NULL, place_id) AS place_id),
+    former, filler, sources,
     CASE WHEN verdict = 'confirmed' THEN 1 WHEN NOT collation_is('sources') THEN best
-        ELSE greatest(best, least(round(best + (1 - best) * best * backing, 4), 0.9999)) END AS confidence,
+        ELSE least(round(best + (1 - best) * best * backing, 4), 0.9999) END AS confidence,
     -- "Monday" and "May 2" contradict no date.
-    NOT former AND NOT is_vague AND (filler_type != 'DATE' OR year_of(value) IS NOT NULL) AS is_rival
+    NOT former AND NOT is_vague AND (filler_type != 'DATE' OR regexp_matches(value, '^\d{3}[\dX]-')) AS is_rival
 FROM merged JOIN latest USING (fact_id) JOIN spellings USING (fact_id) JOIN scores USING (fact_id);
 
 -- Ages disagree only if they put the birth in different years, and the latest one leads.

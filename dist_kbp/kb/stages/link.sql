@@ -3,6 +3,7 @@ CREATE TABLE claims AS
 SELECT type, unnest(alias_keys) AS key, record, doc_id, sketch[1] AS source, entity_id AS owner, entity AS owner_name,
     key AS owner_key, sources, birth_year
 FROM clustered WHERE len(alias_keys) > 0;
+DELETE FROM claims WHERE (owner_key, key) IN (FROM denied);
 
 CREATE TABLE bearers AS
 SELECT part, id, record, type, key, name, block, alias_keys, entity_id, sources, birth_year
@@ -62,6 +63,7 @@ QUALIFY row_number() OVER (PARTITION BY id ORDER BY rank, entity_id) = 1;
 
 CREATE VIEW linked AS
 SELECT clustered.* REPLACE (
-    coalesce(links.entity_id, clustered.entity_id) AS entity_id, coalesce(links.entity, clustered.entity) AS entity
+    coalesce(links.entity_id, clustered.entity_id) AS entity_id, coalesce(links.entity, clustered.entity) AS entity,
+    coalesce(links.reason, clustered.reason) AS reason
 )
 FROM clustered LEFT JOIN links USING (id);

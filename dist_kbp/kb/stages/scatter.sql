@@ -1,5 +1,5 @@
 CREATE TABLE placed AS
-SELECT clustered.* REPLACE (
+SELECT clustered.* EXCLUDE (ties) REPLACE (
     coalesce(links.entity_id, clustered.entity_id) AS entity_id, coalesce(links.entity, clustered.entity) AS entity,
     coalesce(links.reason, clustered.reason) AS reason
 ), links.id IS NOT NULL AS is_linked
