@@ -94,7 +94,7 @@ def watch_memory(peak: list[int]) -> None:
             peak[0] = max(peak[0], sum(process.memory_full_info().pss for process in family) >> 20)
         except psutil.Error:
             pass  # A process ended while it was being looked at.
-        time.sleep(1)
+        time.sleep(4)  # Looking is not free.
 
 
 def main() -> None:

@@ -52,12 +52,13 @@ class _Stage:
 
     def sent(self, table: str, part: int | None = None) -> Source:
         """The rows for one partition, or for all. Their version does not depend on which steps sent them."""
-        sums = {
-            step: [int(checksum) for to, checksum in receipt[table].items() if part is None or to == str(part)]
-            for step, receipt in self.receipts.items()
-        }
-        senders = [step for step, own in sums.items() if own] or list(sums)[:1]
-        return Source(files=[step_file(s, table) for s in senders], version=sum(map(sum, sums.values())), part=part)
+        sums = {step: receipt[table] for step, receipt in self.receipts.items()}
+        if part is not None:
+            sums = {step: {part: own[str(part)]} for step, own in sums.items() if str(part) in own}
+        version = sum(int(checksum) for own in sums.values() for checksum in own.values())
+        # Where nothing was sent, any step's file gives the columns.
+        files = [step_file(step, table) for step in sums or list(self.receipts)[:1]]
+        return Source(files=files, version=version, part=part)
 
     def files(self, table: str) -> list[str]:
         return [step_file(step, table) for step in self.receipts]
