@@ -71,10 +71,11 @@ def test_a_post_that_has_ended_is_marked_former(statements):
     assert {row["filler"]: row["former"] for row in rows} == {"pilot": True, "lawyer": False}
 
 
-def test_no_sentence_of_a_long_document_or_of_a_very_long_sentence_is_lost(statements):
+def test_no_sentence_of_a_long_document_or_of_a_very_long_sentence_is_lost(statements, extractor):
     assert len(statements(f"Tam Ruiz is a pilot. {WEATHER} " * 300)) == 300
-    rows = statements("; ".join(["the fair was opened by Tam Ruiz, a pilot"] * 200))
-    assert len({row["filler_start"] for row in rows}) >= 180
+    text = "; ".join(["the fair was opened by Tam Ruiz, a pilot"] * 200)
+    found = extractor([Document(id="a", text=text)])["statements"]  # However unsure such a sentence leaves the model.
+    assert len(set(found["filler_start"].to_pylist())) == 200
 
 
 NOISE = st.text(st.sampled_from("😀é\u0301İß\0\r\n\t\xa0\u200b漢“"), max_size=6)

@@ -1,7 +1,6 @@
-"""What a statement's confidence is calibrated on: its probabilities, its wording, and its rivals in the sentence."""
+"""What a statement's confidence is calibrated on: its probabilities, its reach, and its rivals in the sentence."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
@@ -9,11 +8,9 @@ from typing import NamedTuple
 from dist_kbp.annotate.sentences import Span
 from dist_kbp.extract.arguments import Argument
 from dist_kbp.models.calibration import logit
-from dist_kbp.schema import definitions
 from dist_kbp.schema.slots import Slot
 
-_HEDGE = re.compile(rf"(?i)\b(?:{'|'.join(definitions('words')['hedges'])})\b|n['’]t\b")
-_HEDGE_REACH, _WIDEST_LEAD = 60, 3
+_WIDEST_LEAD = 3
 
 
 class Candidate(NamedTuple):
@@ -38,24 +35,17 @@ def _leads(candidates: Sequence[Candidate], contests: Sequence[Hashable]) -> Ite
     )
 
 
-def cues_of(text: str, candidates: Sequence[Candidate]) -> Iterator[dict[str, float]]:
+def cues_of(candidates: Sequence[Candidate]) -> Iterator[dict[str, float]]:
     """The model scores each pair alone, so it may give one age or birthplace to two people, or two to one."""
     for_filler = _leads(candidates, [(c.sentence, c.slot.output, c.filler.spans) for c in candidates])
     for_subject = _leads(candidates, [(c.sentence, c.slot.name, c.subject.spans) for c in candidates])
     for own, other_subject, other_filler in zip(candidates, for_filler, for_subject, strict=True):
-        gap, start, end = min(
-            (max(one[0] - other[1], other[0] - one[1]), min(one[0], other[0]), max(one[1], other[1]))
-            for one in own.subject.spans
-            for other in own.filler.spans
-        )
-        hedges = _HEDGE.finditer(text, max(start - _HEDGE_REACH, own.sentence[0]), end)
-        is_omitted = start < own.sentence[0]
+        gap = min(max(a[0] - b[1], b[0] - a[1]) for a in own.subject.spans for b in own.filler.spans)
+        is_omitted = min(own.subject.spans + own.filler.spans)[0] < own.sentence[0]
         yield {
             "constant": 1,
             own.slot.output: 1,
             "product": logit(own.product),
-            "relation": logit(own.relation),
-            "hedged": any(hedge[0] != "May" for hedge in hedges),
             "omitted": is_omitted,
             "distance": 0 if is_omitted else math.log1p(max(gap, 0) / 10),
             "other_subject": other_subject,

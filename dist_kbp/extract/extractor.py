@@ -25,6 +25,12 @@ FLOOR = 0.1
 
 _QUESTION = re.compile(r"\?[!?\"'”’)\]]*$")  # A question states nothing.
 
+# A chief executive is a top member, and a top member is an employee, whose slot has the parties the other way round.
+_IMPLIED = (
+    ("org:chief_executive", "org:top_members/employees", False),
+    ("org:top_members/employees", "per:employee_of", True),
+)
+
 Row = dict[str, Any]
 
 
@@ -63,6 +69,11 @@ class Extractor:
                 key, probability = min(key, (filler, subject, inverse)), probability / 2
             total, was_former = merged.get(key, (0.0, 0.0))
             merged[key] = total + probability, was_former + former * probability
+        for stronger, weaker, is_turned in _IMPLIED:
+            for (subject, filler, output), scores in list(merged.items()):
+                if output == stronger and weaker in self._slots:
+                    key = (filler, subject, weaker) if is_turned else (subject, filler, weaker)
+                    merged[key] = max(scores, merged.get(key, scores))
         return {key: (total, former / total) for key, (total, former) in sorted(merged.items()) if total >= FLOOR}
 
     def _candidates(
@@ -88,8 +99,7 @@ class Extractor:
             }.values()
         )
         scored = [
-            (round(self._calibration(cues), 3), cues, own)
-            for cues, own in zip(cues_of(text, surest), surest, strict=True)
+            (round(self._calibration(cues), 3), cues, own) for cues, own in zip(cues_of(surest), surest, strict=True)
         ]
         rows: dict[tuple[Span, str | None, Span, Span], Row] = {}
         wordings = {(start, end): wording(text[start:end]) for start, end in {own.sentence for own in surest}}

@@ -39,7 +39,7 @@ class ModelConfig:
     slot_records: list[dict[str, Any]]
     window: int = 192
     """Sentences are packed into windows of this many word pieces; a longer sentence has a window to itself."""
-    threshold: float = 0.6
+    threshold: float = 0.65
     """The confidence from which a statement counts, in slots that have no threshold of their own."""
     calibration_record: dict[str, Any] = field(default_factory=dict)
 
