@@ -10,7 +10,7 @@ from dist_kbp import ModelError
 from dist_kbp.annotate.sentences import split_sentences
 from dist_kbp.models.candidates import FARTHEST_PAIR, allowed_outputs, find_pairs
 from dist_kbp.models.config import DEFAULT_MODEL, WEIGHTS_FILE, ModelConfig
-from dist_kbp.models.mentions import KINDS, TAGS, Mention, from_tags, to_tags
+from dist_kbp.models.mentions import KINDS, TAGS, Mention, from_tags, to_tags, without_loose_end
 from dist_kbp.models.network import CONTEXT_SIZE, FARTHEST_POSITION, MENTION_SIZE, RelationHead
 from dist_kbp.models.pieces import LONGEST_WINDOW, to_pieces
 from dist_kbp.models.predictor import Passage, Predictor, load_tokenizer
@@ -124,3 +124,17 @@ def test_a_missing_or_damaged_model_is_a_clear_error(tmp_path):
 
 def test_the_shipped_model_is_within_30_mb():
     assert sum(path.stat().st_size for path in DEFAULT_MODEL.iterdir()) <= 30_000_000
+
+
+@pytest.mark.parametrize(
+    ("tagged", "kept"),
+    [
+        ("Tam Ruiz, Jr.;", "Tam Ruiz, Jr."),
+        ("Tam Ruiz Jr.), (", "Tam Ruiz Jr."),
+        ("Orrow and", "Orrow"),
+        ("Roland", None),
+        ("Orrow (UK)", None),
+    ],
+)
+def test_a_mention_ends_with_its_own_words(tagged, kept):
+    assert tagged[: without_loose_end(tagged, 0, len(tagged))] == (kept or tagged)

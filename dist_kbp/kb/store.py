@@ -10,7 +10,7 @@ from dist_kbp.kb.locking import locked
 from dist_kbp.storage import Folder
 
 FORMAT = 1
-_STAMPS = ("mtime", "ETag", "etag", "created")
+_STAMPS = ("ETag", "etag", "mtime", "created")
 MANIFEST, CLAIM = "manifest.json", ".dist-kbp"
 SHARDS, STEPS, CORRECTIONS = "shards", "tables", "corrections.jsonl"
 
@@ -67,10 +67,9 @@ class Store(Folder):
             yield
 
     def stamps(self, folder: str) -> dict[str, tuple[Any, ...]]:
-        """Each file below a folder, with its size and whatever else shows a change."""
-        return {
-            name: (own["size"], *(str(own.get(key)) for key in _STAMPS)) for name, own in self.files(folder).items()
-        }
+        """Each file below a folder, with its size and the store's best sign of a change."""
+        files = self.files(folder).items()
+        return {name: (own["size"], str(next(filter(None, map(own.get, _STAMPS)), None))) for name, own in files}
 
     def publish(self, manifest: Manifest, keep_shards: bool = False) -> None:
         """Switch readers to a new state in one step, then drop what it does not use.

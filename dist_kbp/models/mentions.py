@@ -1,5 +1,6 @@
 """Mentions, and how the tagger's scores become them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ TAGS = 1 + 2 * len(TYPES)
 # An omitted person or organisation, as in "Survivors include two sons", is a kind of its own after the types.
 KINDS = (*TYPES, *ACTORS)
 TYPE_INDEX = {name: index for index, name in enumerate(TYPES)}
+_LOOSE_END = re.compile(r"\s*([,;:()]|(?<=\s)(?:and|of|&))$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,3 +63,12 @@ def from_tags(tags: Floats, words: Ints, bounds: Ints) -> tuple[Ints, Ints, Ints
     votes = np.add.reduceat(by_type * inside[:, None], first)
     probability = (votes.sum(1) / (last - first + 1)).astype(np.float32)
     return words[first], np.append(words, len(tags))[last + 1] - 1, votes.argmax(1), probability
+
+
+def without_loose_end(text: str, start: int, end: int) -> int:
+    """A mention's end, less any punctuation, unopened bracket or "and" that the tags ran on into."""
+    while (loose := _LOOSE_END.search(text, max(start, end - 12), end)) and not (
+        loose[1] == ")" and "(" in text[start:end]
+    ):
+        end = loose.start()
+    return end

@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 from dist_kbp.annotate.sentences import Span
 from dist_kbp.models.candidates import allowed_outputs, find_links, find_pairs
 from dist_kbp.models.config import DEFAULT_MODEL, TOKENIZER_FILE, ModelConfig, damaged
-from dist_kbp.models.mentions import TAGS, Mention, from_tags
+from dist_kbp.models.mentions import TAGS, Mention, from_tags, without_loose_end
 from dist_kbp.models.pieces import Floats, Ints, Pieces, frame, to_pieces
 from dist_kbp.models.runtime import Runtime, Table, load_runtime
 from dist_kbp.schema.slots import ACTORS, TYPES
@@ -196,7 +196,7 @@ class Predictor:
 
 def _find_mentions(work: _Work, start: int, end: int, logits: Floats) -> list[Mention]:
     """The mentions among the passage's pieces from `start` to `end`, omitted subjects included."""
-    pieces, given = work.pieces, work.passage.mentions
+    pieces, text, given = work.pieces, work.passage.text, work.passage.mentions
     bounds = pieces.bounds[(start <= pieces.bounds) & (pieces.bounds < end)] - start
     starts, ends = pieces.starts[start:end], pieces.ends[start:end]
     if given is None:
@@ -204,7 +204,8 @@ def _find_mentions(work: _Work, start: int, end: int, logits: Floats) -> list[Me
         tags /= tags.sum(1, keepdims=True)
         first, last, types, probability = from_tags(tags, np.flatnonzero(pieces.begins_word[start:end]), bounds)
         columns = (column.tolist() for column in (starts[first], ends[last], types, probability))
-        found = [Mention(low, high, TYPES[t], p) for low, high, t, p in zip(*columns, strict=True) if low < high]
+        spans = ((low, without_loose_end(text, low, high), *rest) for low, high, *rest in zip(*columns, strict=True))
+        found = [Mention(low, high, TYPES[t], p) for low, high, t, p in spans if low < high]
     else:
         found = [mention for mention in given if starts[0] <= mention.start < ends[-1]]
     sentences, actors = np.nonzero(np.maximum.reduceat(logits[:, TAGS:], bounds) > _OMITTED_LOGIT)

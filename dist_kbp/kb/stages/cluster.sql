@@ -8,7 +8,10 @@ FROM profiles LEFT JOIN placed USING (id);
 -- Copies of a document have one sketch, so they count as one source.
 CREATE VIEW clustered AS
 WITH uses AS (
-    SELECT entity_id, name, bool_or(is_full_name) AS is_full_name, count(DISTINCT sketch[1]) AS uses FROM assigned GROUP BY ALL
+    -- "Durham University" names it better than "Durham", unless that is far commoner.
+    SELECT entity_id, name, bool_or(is_full_name) AS is_full_name,
+        count(DISTINCT sketch[1]) * if(bool_or(contains(key, ' ')), 20, 1) AS uses
+    FROM assigned GROUP BY entity_id, name
 ), named AS (
     SELECT entity_id,
         first(name ORDER BY is_full_name DESC, name IN (upper(name), lower(name)), uses DESC, strlen(name) DESC, name) AS entity
