@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from dist_kbp import ModelError
 from dist_kbp.annotate.sentences import split_sentences
+from dist_kbp.models import onnx_runtime
 from dist_kbp.models.candidates import FARTHEST_PAIR, allowed_outputs, find_pairs
 from dist_kbp.models.config import DEFAULT_MODEL, WEIGHTS_FILE, ModelConfig
 from dist_kbp.models.mentions import KINDS, TAGS, Mention, from_tags, to_tags, without_loose_end
@@ -138,3 +139,8 @@ def test_the_shipped_model_is_within_30_mb():
 )
 def test_a_mention_ends_with_its_own_words(tagged, kept):
     assert tagged[: without_loose_end(tagged, 0, len(tagged))] == (kept or tagged)
+
+
+def test_the_kernel_for_cpus_without_vnni_gives_the_same_scores(predictor, monkeypatch):
+    monkeypatch.setattr(onnx_runtime, "saturates", lambda: True)
+    assert scores(Predictor.load(threads=1)(PASSAGES)) == pytest.approx(scores(predictor(PASSAGES)), abs=1e-4)

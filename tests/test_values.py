@@ -9,7 +9,7 @@ from dist_kbp.annotate.dates import read_date
 from dist_kbp.annotate.numbers import read_number
 from dist_kbp.annotate.places import nationality, place
 from dist_kbp.corpus.documents import Document
-from dist_kbp.extract.values import Values, singular
+from dist_kbp.extract.values import Values, is_offence, singular
 from dist_kbp.models.mentions import Mention
 from dist_kbp.schema.slots import STATE
 
@@ -155,3 +155,8 @@ def test_a_town_has_the_region_that_the_text_gives_and_none_if_it_may_be_either(
 
 def test_two_names_of_one_town_are_one_place():
     assert located("Bombay", ("Bombay", "CITY"))[2:] == located("Mumbai", ("Mumbai", "CITY"))[2:]
+
+
+def test_a_charge_must_name_a_whole_crime():
+    assert all(map(is_offence, ["wire fraud", "Conspiracy to traffic cocaine", "ball-tampering", "war crimes"]))
+    assert not any(map(is_offence, ["felony", "heroin", "to defraud", "stealing $", "conspiracy to traffic over"]))

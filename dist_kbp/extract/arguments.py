@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dist_kbp.annotate.sentences import Span
 from dist_kbp.corpus.documents import Document
 from dist_kbp.extract.referents import Referent
-from dist_kbp.extract.values import Values
+from dist_kbp.extract.values import Values, is_offence
 from dist_kbp.models.predictor import Prediction
 from dist_kbp.schema.names import RELATIVE_PRONOUNS, name_key
 from dist_kbp.schema.slots import PERSON
@@ -55,7 +55,7 @@ class Arguments:
             self._spans[place].add(word.span(1))
 
     def __getitem__(self, index: int) -> tuple[Argument, float] | None:
-        """The argument, and how sure it is that this mention means it. None for an omitted subject that is nobody."""
+        """The argument, and how sure it is that this mention means it. None if it can be no argument."""
         if index not in self._known:
             self._known[index] = self._find(index)
         return self._known[index]
@@ -65,6 +65,8 @@ class Arguments:
         mention = mentions[index]
         if referent is None:
             text, kind, key, region, place_id = self._values[index]
+            if kind == "CRIMINAL_CHARGE" and not is_offence(text):
+                return None
             return Argument(
                 ((mention.start, mention.end),), kind, text, key, None, region, place_id
             ), mention.probability

@@ -13,7 +13,8 @@ from dist_kbp.annotate.regions import is_country, locate
 from dist_kbp.annotate.sentences import Span, words_at
 from dist_kbp.corpus.documents import Document
 from dist_kbp.models.mentions import Mention
-from dist_kbp.schema.names import name_key
+from dist_kbp.schema import definitions
+from dist_kbp.schema.names import name_key, name_words
 from dist_kbp.schema.slots import CITY, COUNTRY, LOCATION, PLACES, STATE
 
 _YEAR_REACH, _COUNTRY_REACH = 300, 12
@@ -27,6 +28,15 @@ _PLURALS = [
     (re.compile(r"(?:(?<=ss)|(?<=ch))es$"), ""),
     (re.compile(r"(?:(?<=[eo]r)|(?<=[aei]n)|(?<=[sn]t)|(?<=[aeo]l)|(?<=[gvet]e)|(?<=e[fy])|(?<=[A-Z]{2}))s$"), ""),
 ]
+
+
+_OFFENCES = tuple(definitions("words")["offences"])
+_CUT_OFF = re.compile(r"(?i)^to\s|(?:\b(?:a|an|by|for|from|in|on|over|the|to|with|without)|[$£€])$")
+
+
+def is_offence(words: str) -> bool:
+    """Whether a charge names a crime, whole. A false one harms a person, so the model's word is not enough."""
+    return not _CUT_OFF.search(words) and any(word.startswith(_OFFENCES) for word in name_words(words))
 
 
 class Value(NamedTuple):

@@ -1,6 +1,7 @@
 """The network run on a CPU's integer vector instructions, without torch."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,26 @@ from safetensors.numpy import load_file
 from dist_kbp.models.config import GRAPH_FILE, WEIGHTS_FILE, damaged
 from dist_kbp.models.pieces import Floats
 from dist_kbp.models.runtime import STAGES, Table
+
+
+@cache
+def saturates() -> bool:
+    """Whether this CPU's fast 8-bit kernel overflows, as it does without VNNI. The exact one runs at half the speed."""
+    from onnx import TensorProto, helper, numpy_helper
+
+    size = 64
+    graph = helper.make_graph(
+        [helper.make_node("MatMulInteger", ["x", "weights"], ["y"])],
+        "probe",
+        [helper.make_tensor_value_info("x", TensorProto.UINT8, [size, size])],
+        [helper.make_tensor_value_info("y", TensorProto.INT32, [size, size])],
+        [numpy_helper.from_array(np.full((size, size), 127, np.int8), "weights")],
+    )
+    model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 18)]).SerializeToString()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    return bool((session.run(None, {"x": np.full((size, size), 255, np.uint8)})[0] != 255 * 127 * size).any())
 
 
 class OnnxRuntime:
@@ -35,8 +56,7 @@ class OnnxRuntime:
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # Shapes differ from call to call.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        # Without VNNI, the signed kernel saturates; this selects the exact one on such CPUs.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        options.add_session_config_entry("session.x64quantprecision", "1" if saturates() else "0")
         own = {name.removeprefix(f"{stage}."): v for name, v in self._weights.items() if name.startswith(f"{stage}.")}
         options.add_external_initializers(list(own), list(own.values()))
         graph = (folder / GRAPH_FILE.format(stage)).read_bytes()
