@@ -27,7 +27,7 @@ def main() -> None:
         kb.tables.read(lambda state: state.rows("evidence", "doc_id", ids)), key=lambda r: (r["confidence"], str(r))
     )
     surest = {(r["doc_id"], r["fact_id"]): r for r in rows if r["fact_id"] and options.slot in (None, r["slot"])}
-    for key in random.Random(0).sample(sorted(surest), min(options.count, len(surest))):
+    for key in random.Random(1).sample(sorted(surest), min(options.count, len(surest))):
         row, text = surest[key], kb.document(key[0]).text
         where = {name: value for name, value in row.items() if name.endswith(("_start", "_end")) or name == "doc_id"}
         shown = {name: row[name] for name in ("subject", "slot", "filler", "confidence", "date", "sentence")}

@@ -41,10 +41,18 @@ class _SortedFile:
         ranges = (metadata.row_group(group).column(at).statistics for group in range(metadata.num_row_groups))
         self._ranges = [(own.min, own.max) if own and own.has_min_max else ("", _LAST) for own in ranges]
 
+    def _holds(self, group: int, values: set[str]) -> bool:
+        keys = self._file.read_row_group(group, [self._column], use_threads=False)[0].chunk(0)
+        places = ((bisect_left(keys, value, key=lambda key: key.as_py()), value) for value in values)
+        return any(at < len(keys) and keys[at].as_py() == value for at, value in places)
+
     def rows(self, values: list[str]) -> Iterator[Row]:
         for group, (low, high) in enumerate(self._ranges):
             if wanted := set(values[bisect_left(values, low) : bisect_right(values, high)]):
                 with self._lock:
+                    # Every file of `names` spans the alphabet, and most lack a given name, so look before reading all.
+                    if self._column == "key" and not self._holds(group, wanted):
+                        continue
                     rows = self._file.read_row_group(group, use_threads=False)
                 start = None
                 for at, key in enumerate([*rows[self._column].to_pylist(), None]):
