@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import dist_kbp
 from dist_kbp.cli.display import Commands, correction_text, entity_explanation, fact_explanation
+from dist_kbp.cli.querying import output, print_json
 
 if TYPE_CHECKING:
     from dist_kbp import Correction, Corrections
@@ -56,8 +57,6 @@ def register(commands: Commands) -> None:
 
 
 def _explain(options: Namespace) -> None:
-    from dataclasses import asdict
-
     from dist_kbp.query.naming import is_id
 
     kb = dist_kbp.KnowledgeBase(options.kb)
@@ -71,11 +70,15 @@ def _explain(options: Namespace) -> None:
                 raise
             facts = [kb.fact(options.name)]
         else:
-            text = "\n\n".join(entity_explanation(match, mentions, len(matches) > 1) for match in matches)
-            print(json.dumps(list(map(asdict, mentions)), ensure_ascii=False) if options.json else text)
+            if options.json:
+                print_json(mentions)
+            else:
+                print("\n\n".join(entity_explanation(match, mentions, len(matches) > 1) for match in matches))
             return
-    text = "\n\n".join(map(fact_explanation, facts))
-    print(json.dumps(list(map(asdict, facts)), ensure_ascii=False) if options.json else text)
+    if options.json:
+        print_json(facts)
+    else:
+        print("\n\n".join(map(fact_explanation, facts)))
 
 
 def _fact_id(options: Namespace) -> str:
@@ -126,8 +129,6 @@ def _log(options: Namespace) -> None:
 
 
 def _export(options: Namespace) -> None:
-    from dist_kbp.cli.querying import output
-
     corrections = dist_kbp.Corrections(options.kb)
     with output(options.out, "jsonl") as file:
         count = corrections.export_training(file)

@@ -44,7 +44,7 @@ def _statement(fact: "Fact", with_id: bool = False) -> str:
     notes = ["former"] * fact.former + ["disputed"] * fact.disputed + [fact.verdict] * bool(fact.verdict)
     notes += [counted(fact.sources, "source")] * (fact.sources > 1)
     subject = f"{fact.subject} <{fact.subject_id}>" if with_id else fact.subject
-    filler = f"{fact.filler}, {fact.region}" if fact.region and fact.filler_type != "STATE_OR_PROVINCE" else fact.filler
+    filler = fact.filler if fact.filler_type == "STATE_OR_PROVINCE" else fact.filler_with_region
     return printable(f"{subject} > {fact.slot} > {filler}" + (f" ({', '.join(map(str, notes))})" if notes else ""))
 
 

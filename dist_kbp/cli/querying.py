@@ -96,7 +96,7 @@ def register(commands: Commands) -> None:
     slots.set_defaults(run=_slots)
 
 
-def _print_json(records: Sequence[Any]) -> None:
+def print_json(records: Sequence[Any]) -> None:
     from dataclasses import asdict
 
     print(json.dumps(list(map(asdict, records)), ensure_ascii=False))
@@ -110,7 +110,7 @@ def _answer(options: Namespace, ask: Callable[["dist_kbp.KnowledgeBase"], list["
             print("[]")
         raise
     if options.json:
-        _print_json(answers)
+        print_json(answers)
     elif answers:
         print(answers_text(answers))
     else:
@@ -146,7 +146,7 @@ def _search(options: Namespace) -> None:
         raise dist_kbp.InputError("The filters apply to facts. Add --evidence, or leave them out.")
     matches = dist_kbp.KnowledgeBase(options.kb).search(text, limit)
     if options.json:
-        _print_json(matches)
+        print_json(matches)
     else:
         print(matches_text(matches) or "No name is like that.", file=sys.stdout if matches else sys.stderr)
 

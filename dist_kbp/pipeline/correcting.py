@@ -159,8 +159,7 @@ class Corrections:
         statement = {name: value for name, value in best.items() if name not in _UNLOGGED}
         statement["sentence_end"] = best["sentence_start"] + len(best["sentence"])
         documents = [best["doc_id"], *sorted(row["doc_id"] for row in rows)]
-        filler = ", ".join(filter(None, (fact.filler, fact.region)))
-        return f"{fact.subject} > {fact.slot} > {filler}, from {best['doc_id']}", {
+        return f"{fact.subject} > {fact.slot} > {fact.filler_with_region}, from {best['doc_id']}", {
             "entity": _references(self._mentions(fact.subject_id, documents)),
             "slot": fact.slot,
             "other": _references(self._mentions(fact.filler_id, documents)),

@@ -83,6 +83,10 @@ class Fact:
     evidence: list[Evidence]
     """Each sentence once, the surest first."""
 
+    @property
+    def filler_with_region(self) -> str:
+        return ", ".join(filter(None, (self.filler, self.region)))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Answer:

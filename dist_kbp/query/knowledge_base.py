@@ -61,7 +61,7 @@ class KnowledgeBase:
             rows = self.tables.read(lambda state: pointing_at(state, filler[:_LONGEST_TEXT], state.slots[slot]))
             fitting = [fact for fact in facts if fact.id in {row["id"] for row in rows}]
         if not fitting:
-            shown = (", ".join(filter(None, (fact.filler, fact.region))) for fact in facts[:_MOST_LISTED])
+            shown = (fact.filler_with_region for fact in facts[:_MOST_LISTED])
             others = f"It has: {'; '.join(shown)}. " if facts else ""
             hint = "If a correction rejected it, `correct KB log` shows which to undo."
             raise UnknownNameError(f"{name} has no {slot}{f' {filler!r}' if filler else ''}. {others}{hint}")
