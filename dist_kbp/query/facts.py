@@ -14,6 +14,7 @@ _DAY = re.compile(r"\d{4}(-(0[1-9]|1[0-2])(-(0[1-9]|[12]\d|3[01]))?)?")
 _FACT = [field.name for field in fields(Fact) if field.name != "evidence"]
 _FEW_SUBJECTS = 256  # A folder looks up so many one by one. For more it scans, and may as well skip their other facts.
 _EVIDENCE = [field.name for field in fields(Evidence)]
+QUOTED = ["fact_id", *_EVIDENCE]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,26 +56,35 @@ def check_hops(first: Slot, second: Slot) -> None:
         raise InputError(f"{second.name} cannot follow {first.name}, whose fillers do not have that slot.")
 
 
+def to_evidence(row: Row) -> Evidence:
+    return Evidence(**{name: row[name] for name in _EVIDENCE})
+
+
+def to_fact(row: Row, evidence: Iterable[Row] = ()) -> Fact:
+    return Fact(**{name: row[name] for name in _FACT}, evidence=list(map(to_evidence, evidence)))
+
+
 def without_evidence(rows: Iterable[Row], filters: Filters) -> list[Fact]:
     """Each fact once, by id, for `add_evidence` to complete. Only the evidence shows which pass a filter on dates."""
     kept = {row["id"]: row for row in rows if filters.keeps_fact(row)}
-    return [Fact(**{name: row[name] for name in _FACT}, evidence=[]) for _, row in sorted(kept.items())]
+    return [to_fact(row) for _, row in sorted(kept.items())]
 
 
 def add_evidence(state: State, facts: Sequence[Fact], filters: Filters) -> None:
     sentences: dict[str, dict[tuple[str, int], Evidence]] = {fact.id: {} for fact in facts}
     slots, subjects = {fact.slot for fact in facts}, {fact.subject_id for fact in facts}
     if len(subjects) > _FEW_SUBJECTS:
-        statements = state.rows("evidence", "fact_id", sentences)
+        statements = state.rows("evidence", "fact_id", sentences, only=QUOTED)
     else:
-        statements = state.rows("evidence", "subject_id", subjects, slots.pop() if len(slots) == 1 else None)
+        slot = slots.pop() if len(slots) == 1 else None
+        statements = state.rows("evidence", "subject_id", subjects, slot, only=QUOTED)
     statements = [row for row in statements if row["fact_id"] in sentences and filters.keeps_date(row["date"])]
     statements.sort(
         key=lambda r: (-r["confidence"], not r["independent"], r["doc_id"], r["subject_start"], r["filler_start"])
     )
     for row in statements:
         if (sentence := (row["doc_id"], row["sentence_start"])) not in sentences[row["fact_id"]]:
-            sentences[row["fact_id"]][sentence] = Evidence(**{name: row[name] for name in _EVIDENCE})
+            sentences[row["fact_id"]][sentence] = to_evidence(row)
     for fact in facts:
         own = sentences[fact.id].values()
         fact.evidence[:] = own if filters.keeps_evidence(own) else ()

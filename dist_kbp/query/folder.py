@@ -2,7 +2,7 @@
 
 import json
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from threading import Lock
 from typing import TYPE_CHECKING
@@ -31,6 +31,18 @@ _FEW = 256  # For more values than this, one scan beats a look-up of each.
 _LAST = "\U0010ffff"
 
 
+def partitions_of(entities: Iterable[str], count: int) -> list[int]:
+    """An entity's rows are in the partition that its id begins in."""
+    return sorted({int(id[:8], 16) * count >> 32 for id in entities})
+
+
+def _one_of(column: str, values: Collection[str]) -> str:
+    """DuckDB checks a list against every row group, value by value, so a long one is hidden from it as a join."""
+    if len(values) <= _FEW:
+        return among(column, values)
+    return f"coalesce({column} IN (SELECT unnest({literal(values)}::TEXT[])), false)"
+
+
 class _SortedFile:
     """A file sorted by one column, of which a look-up reads only the row groups that may hold a value."""
 
@@ -46,17 +58,17 @@ class _SortedFile:
         places = ((bisect_left(keys, value, key=lambda key: key.as_py()), value) for value in values)
         return any(at < len(keys) and keys[at].as_py() == value for at, value in places)
 
-    def rows(self, values: list[str]) -> Iterator[Row]:
+    def rows(self, values: list[str], slot: str | None, columns: list[str] | None) -> Iterator[Row]:
         for group, (low, high) in enumerate(self._ranges):
             if wanted := set(values[bisect_left(values, low) : bisect_right(values, high)]):
                 with self._lock:
                     # Every file of `names` spans the alphabet, and most lack a given name, so look before reading all.
                     if self._column == "key" and not self._holds(group, wanted):
                         continue
-                    rows = self._file.read_row_group(group, use_threads=False)
-                start = None
+                    rows = self._file.read_row_group(group, columns, use_threads=False)
+                start, slots = None, rows["slot"] if slot else []
                 for at, key in enumerate([*rows[self._column].to_pylist(), None]):
-                    if key in wanted:
+                    if key in wanted and (not slot or slots[at].as_py() == slot):
                         start = at if start is None else start
                     elif start is not None:
                         yield from rows.slice(start, at - start).to_pylist()
@@ -65,28 +77,31 @@ class _SortedFile:
 
 class FolderState:
     def __init__(self, store: Store) -> None:
-        self._store, self.manifest = store, store.manifest()
+        self.store, self.manifest = store, store.manifest()
         self.slots = Slots(self.manifest.slots)
         self._open: dict[str, _SortedFile] = {}
 
     @cached_property
     def _sql(self) -> "duckdb.DuckDBPyConnection":
-        return connect(self._store)
+        return connect(self.store)
 
     def files(self, table: str) -> list[str]:
-        return [full_url(self._store.fs, self._store.path(n), self._store.url) for n in self.manifest.tables[table]]
+        return [full_url(self.store.fs, self.store.path(n), self.store.url) for n in self.manifest.tables[table]]
 
-    def rows(self, table: str, column: str, values: Collection[str], slot: str | None = None) -> list[Row]:
+    def rows(
+        self, table: str, column: str, values: Collection[str], slot: str | None = None, *, only: Sequence[str] = ()
+    ) -> list[Row]:
         if _SORTED_BY.get(table) != column or len(values) > _FEW:
             own = f" AND slot = {literal(slot)}" if slot else ""
-            return list(self._select(table, f"WHERE {among(column, values)}{own}")) if values else []
+            return list(self._select(table, f"WHERE {_one_of(column, values)}{own}", only)) if values else []
         files, wanted = self.manifest.tables[table], sorted(set(values))
-        if table != "names":  # An entity's rows are in the partition that its id begins in.
-            files = [files[part] for part in sorted({int(value[:8], 16) * len(files) >> 32 for value in wanted})]
+        if table != "names":
+            files = [files[part] for part in partitions_of(wanted, len(files))]
         for name in files:
             if name not in self._open:
-                self._open[name] = _SortedFile(self._store, name, column)
-        return [row for name in files for row in self._open[name].rows(wanted) if not slot or row["slot"] == slot]
+                self._open[name] = _SortedFile(self.store, name, column)
+        columns = list(dict.fromkeys([*only, column, *["slot"] * bool(slot)])) if only else None
+        return [row for name in files for row in self._open[name].rows(wanted, slot, columns)]
 
     def names_with(self, words: Sequence[tuple[str, int]]) -> list[Row]:
         initials = (f"contains(' ' || key, {literal(' ' + (word[0] if edits else word))})" for word, edits in words)
@@ -112,16 +127,17 @@ class FolderState:
 
     def scan(self, table: str) -> Iterator[Row]:
         for name in self.manifest.tables[table]:
-            with open_file(self._store.fs, self._store.path(name)) as file:
+            with open_file(self.store.fs, self.store.path(name)) as file:
                 for batch in pq.ParquetFile(file).iter_batches(512):
                     yield from batch.to_pylist()
 
-    def _select(self, table: str, clauses: str) -> Iterator[Row]:
+    def _select(self, table: str, clauses: str, only: Sequence[str] = ()) -> Iterator[Row]:
         import duckdb
 
         with self._sql.cursor() as cursor:
             try:
-                cursor.execute(f"FROM {scan(self._store, self.manifest.tables[table])} {clauses}")
+                source = scan(self.store, self.manifest.tables[table])
+                cursor.execute(f"SELECT {', '.join(only) or '*'} FROM {source} {clauses}")
                 columns = [column[0] for column in cursor.description]
                 while batch := cursor.fetchmany(1024):
                     yield from (dict(zip(columns, row, strict=True)) for row in batch)
@@ -131,19 +147,19 @@ class FolderState:
 
 class FolderTables:
     def __init__(self, location: Location) -> None:
-        self._store = Store(location)
-        self._version, self._state = self._latest(), FolderState(self._store)
+        self.store = Store(location)
+        self._version, self._state = self._latest(), FolderState(self.store)
 
     def _latest(self) -> object:
-        self._store.fs.invalidate_cache()
+        self.store.fs.invalidate_cache()
         try:
-            return json.dumps(self._store.fs.info(self._store.path(MANIFEST)), default=str)
+            return json.dumps(self.store.fs.info(self.store.path(MANIFEST)), default=str)
         except OSError:
             return None
 
     def state(self) -> FolderState:
         if (version := self._latest()) != self._version:
-            self._version, self._state = version, FolderState(self._store)
+            self._version, self._state = version, FolderState(self.store)
         return self._state
 
     def read(self, use: Callable[[State], T]) -> T:
@@ -156,4 +172,4 @@ class FolderTables:
                     raise
                 if self.state() is state:
                     remedy = "To repair it, remove its folder `tables` and run `extract` again."
-                    raise StoreError(f"Cannot read {self._store.url}: {error}. {remedy}") from error
+                    raise StoreError(f"Cannot read {self.store.url}: {error}. {remedy}") from error

@@ -8,11 +8,11 @@ from typing import IO, TYPE_CHECKING, Any
 from dist_kbp.errors import InputError, UnknownNameError
 from dist_kbp.query import naming
 from dist_kbp.query.answers import Answer, Document, Entity, Fact, Match, Mention
-from dist_kbp.query.chains import chains
 from dist_kbp.query.export import check_table, export, to_arrow
 from dist_kbp.query.facts import Filters, answers, check_hops, facts_of, with_evidence
 from dist_kbp.query.fillers import pointing_at
 from dist_kbp.query.folder import FolderTables
+from dist_kbp.query.matches import described
 from dist_kbp.query.tables import Row, State, Tables
 from dist_kbp.schema.names import name_key, name_words, sentence_words
 from dist_kbp.schema.slots import Slots
@@ -21,11 +21,7 @@ from dist_kbp.storage import Location
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_TELLING = (
-    "per:date_of_birth per:title per:employee_of per:cities_of_residence per:city_of_birth per:spouse per:age "
-    "org:city_of_headquarters org:founded org:parents org:top_members/employees"
-).split()
-_MOST_TELLING, _MOST_LISTED, _LONGEST_CHAIN, _LONGEST_TEXT = 4, 10, 8, 1000
+_MOST_LISTED, _LONGEST_TEXT = 10, 1000
 
 
 class KnowledgeBase:
@@ -49,7 +45,7 @@ class KnowledgeBase:
         """As `find`, but several are an error that lists their ids."""
         if len(found := self.find(name)) == 1:
             return found[0]
-        matches = self.tables.read(lambda state: _matches(state, [(entity, 1.0) for entity in found[:_MOST_LISTED]]))
+        matches = self.tables.read(lambda state: described(state, [(entity, 1.0) for entity in found[:_MOST_LISTED]]))
         choices = "; ".join(f"{m.entity.id} ({', '.join([m.entity.name, *m.facts.values()])})" for m in matches)
         raise InputError(f"{len(found)} entities have the name {name!r}. Give the id of one: {choices}")
 
@@ -97,8 +93,7 @@ class KnowledgeBase:
 
     def chains(self, one: str, other: str, *, longest: int = 4, limit: int = 5, **filters: Any) -> list[Answer]:
         """The shortest chains of facts from one entity to the other, the surest first."""
-        if not 0 < longest <= _LONGEST_CHAIN:
-            raise InputError(f"A chain can have from 1 to {_LONGEST_CHAIN} facts, not {longest}.")
+        from dist_kbp.query.chains import chains  # Other queries do without NumPy.
 
         def read(state: State) -> list[Answer]:
             starts, ends = ({entity.id: entity.name for entity in naming.find(state, name)} for name in (one, other))
@@ -108,7 +103,7 @@ class KnowledgeBase:
 
     def search(self, text: str, limit: int = 10) -> list[Match]:
         """The entities with a name like `text`, allowing for slips and unfinished words."""
-        return self.tables.read(lambda state: _matches(state, naming.alike(state, text, _checked(limit))))
+        return self.tables.read(lambda state: described(state, naming.alike(state, text, _checked(limit))))
 
     def screen(self, names: Iterable[str], limit: int = 5) -> dict[str, list[Match]]:
         """For each name, every entity that bears it; if none does, up to `limit` whose name is close."""
@@ -120,7 +115,7 @@ class KnowledgeBase:
                 name: [(entity, 1.0) for entity in exact[name]] or naming.close(state, name, _checked(limit))
                 for name in asked
             }
-            matches = iter(_matches(state, [pair for own in scored.values() for pair in own]))
+            matches = iter(described(state, [pair for own in scored.values() for pair in own]))
             return {name: list(islice(matches, len(own))) for name, own in scored.items()}
 
         return self.tables.read(read)
@@ -194,18 +189,3 @@ def _sentences_with(state: State, words: tuple[str, ...], filters: Filters) -> I
     for sentence, own in groupby(rows, lambda row: row["sentence"]):
         if set(words).issubset(sentence_words(sentence)):
             yield from own
-
-
-def _matches(state: State, scored: list[tuple[Entity, float]]) -> list[Match]:
-    """Each entity with the few facts that best tell it from its namesakes."""
-    best: dict[str, dict[str, str]] = {entity.id: {} for entity, _ in scored}
-    rows = state.rows("facts", "subject_id", best)
-    for row in sorted(rows, key=lambda row: (row["former"], not row["preferred"], -row["confidence"], row["id"])):
-        best[row["subject_id"]].setdefault(row["slot"], row["filler"])
-    matches = []
-    for entity, likeness in scored:
-        own = best[entity.id]
-        slots = [*(slot for slot in _TELLING if slot in own), *sorted(own.keys() - set(_TELLING))][:_MOST_TELLING]
-        charges = ["per:charges"] * ("per:charges" in own and "per:charges" not in slots)
-        matches.append(Match(entity=entity, likeness=likeness, facts={slot: own[slot] for slot in slots + charges}))
-    return matches

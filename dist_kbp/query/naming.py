@@ -3,14 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 from dist_kbp.errors import UnknownNameError
 from dist_kbp.query.answers import Entity
-from dist_kbp.query.tables import State
+from dist_kbp.query.tables import Row, State
 from dist_kbp.schema.names import GENERATIONS, LEGAL_SUFFIXES, core_words, name_key, name_words, surname
 
 _LONGEST_NAME, _MOST_WORDS = 1000, 12
-_VARIANT, _CLOSE = 0.85, 0.75
+SHORT_FORM, _VARIANT, _CLOSE = 0.9, 0.85, 0.75
 _ID = re.compile("[0-9a-f]{16}")
 
 
@@ -49,13 +50,32 @@ def find_all(state: State, names: Collection[str]) -> dict[str, list[Entity]]:
 def find(state: State, name: str) -> list[Entity]:
     if found := find_all(state, [name])[name]:
         return found
-    near = dict.fromkeys(entity.name for entity, _ in alike(state, name, 3) or close(state, name, 3))
-    hint = f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
-    raise UnknownNameError(f"No person or organisation is named {name[:100]!r}.{hint}")
+    raise unknown_name(name, alike(state, name, 3) or close(state, name, 3))
 
 
-def _edits(word: str) -> int:
+def unknown_name(name: str, near: Iterable[tuple[Entity, float]]) -> UnknownNameError:
+    names = " or ".join(dict.fromkeys(repr(entity.name) for entity, _ in near))
+    hint = f" Did you mean {names}?" if names else ""
+    return UnknownNameError(f"No person or organisation is named {name[:100]!r}.{hint}")
+
+
+def most_slips(word: str) -> int:
     return (len(word) > 2) + (len(word) > 5)
+
+
+# These three score one name, or NumPy arrays of many.
+
+
+def begun_score(length: int, whole: Any) -> Any:
+    return 0.5 + length / whole / 2
+
+
+def slipped_score(slips: Any, longer: Any) -> Any:
+    return 1 - slips / longer
+
+
+def name_score(total: Any, asked: int, fewer_words: Any, more_words: Any) -> Any:
+    return total / asked * (0.8 + 0.2 * fewer_words / more_words)
 
 
 def _likeness(asked: Sequence[str], key: str) -> float:
@@ -65,19 +85,30 @@ def _likeness(asked: Sequence[str], key: str) -> float:
     words, total = key.split(), 0.0
     for word in asked:
         slips = [(OSA.distance(word, own), own) for own in words if own[0] == word[0]]
-        scores = [1 - edits / max(len(word), len(own)) for edits, own in slips if edits <= _edits(word)]
-        scores += [0.5 + len(word) / len(own) / 2 for own in words if own.startswith(word)]
+        scores = [slipped_score(n, max(len(word), len(own))) for n, own in slips if n <= most_slips(word)]
+        scores += [begun_score(len(word), len(own)) for own in words if own.startswith(word)]
         if not scores:
             return 0
         total += max(scores)
-    return round(total / len(asked) * (0.8 + 0.2 * min(len(asked), len(words)) / max(len(asked), len(words))), 3)
+    score: float = name_score(total, len(asked), *sorted((len(asked), len(words))))
+    return round(score * 1000) / 1000  # As NumPy rounds.
+
+
+def words_asked(text: str) -> tuple[str, ...]:
+    """None, if they are too many for a name."""
+    words = core_words(text[:_LONGEST_NAME])
+    return words if len(words) <= _MOST_WORDS else ()
 
 
 def alike(state: State, text: str, limit: int) -> list[tuple[Entity, float]]:
     """The entities with a name that has all these words, or nearly, each with its likeness."""
-    asked = core_words(text[:_LONGEST_NAME])
-    rows = state.names_with([(word, _edits(word)) for word in asked]) if 0 < len(asked) <= _MOST_WORDS else []
-    return _best(state, ((r["entity_id"], _likeness(asked, r["key"]) * (0.9 if r["rank"] else 1)) for r in rows), limit)
+    asked = words_asked(text)
+    return best_bearers(state, asked, state.names_with([(w, most_slips(w)) for w in asked]) if asked else [], limit)
+
+
+def best_bearers(state: State, asked: Sequence[str], names: Iterable[Row], limit: int) -> list[tuple[Entity, float]]:
+    scores = ((row["entity_id"], _likeness(asked, row["key"]) * (SHORT_FORM if row["rank"] else 1)) for row in names)
+    return _best(state, scores, limit)
 
 
 def close(state: State, name: str, limit: int) -> list[tuple[Entity, float]]:
@@ -86,8 +117,7 @@ def close(state: State, name: str, limit: int) -> list[tuple[Entity, float]]:
 
     family, comma, given = name[:_LONGEST_NAME].partition(",")
     is_turned = comma and not GENERATIONS.union(LEGAL_SUFFIXES).issuperset(name_words(given))
-    asked = core_words(f"{given} {family}" if is_turned else name[:_LONGEST_NAME])
-    if not 0 < len(asked) <= _MOST_WORDS:
+    if not (asked := words_asked(f"{given} {family}" if is_turned else name)):
         return []
 
     def likeness(key: str) -> float:
@@ -95,7 +125,7 @@ def close(state: State, name: str, limit: int) -> list[tuple[Entity, float]]:
         is_variant = min(len(words), len(asked)) > 1 and same_person(asked, words)
         return min(max(min(_likeness(asked, key), _likeness(words, " ".join(asked))), _VARIANT * is_variant), 0.99)
 
-    rows = state.names_with([(surname(asked), _edits(surname(asked)))])
+    rows = state.names_with([(surname(asked), most_slips(surname(asked)))])
     scores = ((row["entity_id"], likeness(row["key"])) for row in rows if not row["rank"])
     return _best(state, (pair for pair in scores if pair[1] >= _CLOSE), limit)
 

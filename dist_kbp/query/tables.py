@@ -15,8 +15,13 @@ class State(Protocol):
     @property
     def slots(self) -> Slots: ...
 
-    def rows(self, table: str, column: str, values: Collection[str], slot: str | None = None) -> list[Row]:
-        """Every row that has one of the values in the column, and the slot if one is given, in any order."""
+    def rows(
+        self, table: str, column: str, values: Collection[str], slot: str | None = None, *, only: Sequence[str] = ()
+    ) -> list[Row]:
+        """Every row that has one of the values in the column, and the slot if one is given, in any order.
+
+        With `only`, the store may leave out the other columns.
+        """
 
     def names_with(self, words: Sequence[tuple[str, int]]) -> list[Row]:
         """The rows of `names` in which each word begins a word, or is within so many edits of one with its initial.

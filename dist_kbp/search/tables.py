@@ -64,7 +64,9 @@ class ServerState:
         self.generation = Generation.of(address.name, hits[0]["_index"])
         self.slots = Slots({key: own[key] for key in own.keys() - {"format", "row"}} for own in records)
 
-    def rows(self, table: str, column: str, values: Collection[str], slot: str | None = None) -> list[Row]:
+    def rows(
+        self, table: str, column: str, values: Collection[str], slot: str | None = None, *, only: Sequence[str] = ()
+    ) -> list[Row]:
         own = [{"term": {"slot": slot}}] if slot else []
         queries = (_all([{"terms": {column: chunk}}, *own]) for chunk in _chunks(values, _MOST_TERMS))
         rows = [row for query in queries for row in self._search(table, query)]

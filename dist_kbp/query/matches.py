@@ -1,0 +1,32 @@
+"""The few facts that best tell an entity from its namesakes."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from dist_kbp.query.answers import Entity, Match
+from dist_kbp.query.tables import Row, State
+
+_TELLING = (
+    "per:date_of_birth per:title per:employee_of per:cities_of_residence per:city_of_birth per:spouse per:age "
+    "org:city_of_headquarters org:founded org:parents org:top_members/employees"
+).split()
+_MOST_TELLING = 4
+
+
+def telling(facts: Iterable[Row], most: int = _MOST_TELLING) -> dict[str, list[Row]]:
+    """Of one entity's facts, those of the `most` telling slots and any charges, each slot's best first."""
+    own = defaultdict(list)
+    for row in sorted(facts, key=lambda row: (row["former"], not row["preferred"], -row["confidence"], row["id"])):
+        own[row["slot"]].append(row)
+    slots = [*(slot for slot in _TELLING if slot in own), *sorted(own.keys() - set(_TELLING))][:most]
+    return {slot: own[slot] for slot in (*slots, "per:charges") if slot in own}
+
+
+def described(state: State, scored: list[tuple[Entity, float]]) -> list[Match]:
+    facts = defaultdict(list)
+    for row in state.rows("facts", "subject_id", {entity.id for entity, _ in scored}):
+        facts[row["subject_id"]].append(row)
+    return [
+        Match(entity=entity, likeness=likeness, facts={s: f[0]["filler"] for s, f in telling(facts[entity.id]).items()})
+        for entity, likeness in scored
+    ]
