@@ -18,4 +18,5 @@ def is_foreign(text: str) -> bool:
     other_scripts = sum(len(word) for word in words if word[0] > _LAST_LATIN)
     if other_scripts >= _FEWEST and other_scripts > 20 * english and 2 * other_scripts > sum(map(len, words)):
         return True
-    return len(lower_case) >= _FEWEST and english < 0.04 * len(lower_case)
+    is_prose = len(lower_case) >= max(_FEWEST, 0.4 * len(words))  # Unlike a table of names and posts.
+    return is_prose and english < 0.04 * len(lower_case)

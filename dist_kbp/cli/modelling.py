@@ -1,34 +1,14 @@
-"""The commands for models: `train`, `label`, `calibrate` and `evaluate`."""
+"""The commands for models: `label`, `calibrate` and `evaluate`."""
 
 import json
-import logging
 from argparse import Namespace
 from pathlib import Path
 
-from dist_kbp.cli.display import Commands
+from dist_kbp.cli.display import Commands, printable
+from dist_kbp.cli.training import add_stanza_option
 
 
 def register(commands: Commands) -> None:
-    train = commands.add_parser("train", help="train a model on labelled passages")
-    add = train.add_argument
-    add("--architecture", choices=["default"], default="default")
-    add("--train", nargs="+", action="extend", required=True, metavar="FILE", help="labelled passages, as JSONL")
-    add("--dev", metavar="FILE", help="labelled passages to score after each epoch; nothing is learned from them")
-    add("--out", required=True, type=Path, metavar="FOLDER", help="the model's folder; a stopped run goes on from it")
-    add("--corpus", nargs="+", default=[], metavar="INPUT", help="the documents of passages that are given as offsets")
-    add("--distil", nargs="+", default=[], metavar="FILE", help="passages from `label`, each seen once")
-    start = train.add_mutually_exclusive_group().add_argument
-    start(
-        "--encoder", metavar="NAME", help="a BERT or RoBERTa encoder, by hub name or folder (default: all-MiniLM-L6-v2)"
-    )
-    start(
-        "--from", dest="start", type=Path, metavar="FOLDER", help="go on from this model; `default` is the shipped one"
-    )
-    add("--epochs", type=int, metavar="N", help="default: 8")
-    add("--learning-rate", type=float, metavar="RATE", help="the encoder's (default: 3e-4; a base encoder needs 9e-5)")
-    add("--seed", type=int, metavar="N", help="default: 0")
-    train.set_defaults(run=_train)
-
     label = commands.add_parser("label", help="label passages with a model, as training data for a smaller one")
     add = label.add_argument
     add("inputs", nargs="+", metavar="INPUT", help="documents, as for `extract`")
@@ -46,27 +26,15 @@ def register(commands: Commands) -> None:
     add("--corpus", nargs="+", default=[], metavar="INPUT", help="the documents of passages that are given as offsets")
     calibrate.set_defaults(run=_calibrate)
 
-    evaluate = commands.add_parser("evaluate", help="score a model on labelled passages")
-    evaluate.add_argument("model", type=Path, metavar="FOLDER", help="a model's folder; `default` is the shipped one")
-    evaluate.add_argument("file", metavar="FILE", help="labelled passages, as JSONL")
-    evaluate.add_argument("--json", action="store_true", help="print an object with precision, recall and f1")
+    evaluate = commands.add_parser("evaluate", help="score a model on labelled data")
+    add = evaluate.add_argument
+    add("model", type=Path, metavar="FOLDER", help="a model's folder; `default` is the shipped one")
+    add("file", metavar="FILE", help="labelled passages, or TACRED's JSON")
+    add("--json", action="store_true", help="print an object with precision, recall, f1 and the rest")
+    add("--true-mentions", action="store_true", help="give the default architecture the mentions, as the others are")
+    add("--errors", type=int, default=5, metavar="N", help="how many of each kind of worst error to show (default: 5)")
+    add_stanza_option(evaluate)
     evaluate.set_defaults(run=_evaluate)
-
-
-def _train(options: Namespace) -> None:
-    from dist_kbp.models.config import model_folder
-    from dist_kbp.training.job import train
-    from dist_kbp.training.trainer import Recipe
-
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
-    logging.getLogger("dist_kbp").setLevel(logging.INFO)
-    given = {
-        name: value for name in ("epochs", "learning_rate", "seed") if (value := getattr(options, name)) is not None
-    }
-    start = options.start and model_folder(options.start)
-    sources = {name: getattr(options, name) for name in ("dev", "corpus", "distil", "encoder")}
-    train(options.train, options.out, Recipe(**given), start=start, **sources)
-    print(f"Saved the model in {options.out}. Use it with: dist-kbp extract INPUT --out KB --model {options.out}")
 
 
 def _label(options: Namespace) -> None:
@@ -96,11 +64,18 @@ def _calibrate(options: Namespace) -> None:
 
 
 def _evaluate(options: Namespace) -> None:
-    from dist_kbp.evaluation.examples import read_examples
-    from dist_kbp.evaluation.scoring import score
+    from dist_kbp.evaluation.job import evaluate
+    from dist_kbp.evaluation.tables import table_text
     from dist_kbp.models.config import model_folder
-    from dist_kbp.models.predictor import Predictor
 
-    predictor = Predictor.load(model_folder(options.model))
-    figures = score(predictor, read_examples(options.file, predictor.config.slots))
-    print(json.dumps(figures) if options.json else "  ".join(f"{name} {value:.3f}" for name, value in figures.items()))
+    given = {"true_mentions": options.true_mentions, "stanza_dir": options.stanza_dir}
+    report = evaluate(model_folder(options.model), options.file, most_errors=max(options.errors, 0), **given)
+    if options.json:
+        print(json.dumps(report))
+        return
+    print("  ".join(f"{name} {report[name]:.3f}" for name in ("precision", "recall", "f1")))
+    print("95% interval of f1 {:.3f} to {:.3f}  macro f1 {:.3f}\n".format(*report["f1_interval"], report["macro_f1"]))
+    print(table_text([{"slot": printable(slot)} | own for slot, own in report["slots"].items()]))
+    for error in report["errors"]:
+        title, sentence = "{kind}: {label} ({probability:.2f}) in {id}".format(**error), error["sentence"]
+        print(f"\n{printable(title)}\n  {printable(sentence)}")

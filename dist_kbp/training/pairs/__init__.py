@@ -1,0 +1,1 @@
+"""Training pair classifiers."""
