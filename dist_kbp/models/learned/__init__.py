@@ -1,0 +1,1 @@
+"""Slots that `learn` added to a model: small heads on the encoder pass that the model makes anyway."""

@@ -1,0 +1,1 @@
+"""Training data from facts that are known already, with no labelled text."""
