@@ -4,7 +4,8 @@ python benchmarks/expansion.py KB [--queries 10000]
 python benchmarks/expansion.py KB --corpus INPUT... [--queries 20] [--most-documents N]
 
 With --corpus, KB must be the full extraction of those inputs, and is only read. The queries are answered from it
-and again from an empty knowledge base, and the answers are compared by their fillers.
+and again from an empty knowledge base, and the answers are compared by their fillers. An entity is named by its
+commonest spelling, which fewer documents may change, so answers are also compared by the statements behind each hop.
 """
 
 import argparse
@@ -22,6 +23,7 @@ import dist_kbp
 from dist_kbp.corpus.documents import Fields
 from dist_kbp.corpus.index import opened_index
 from dist_kbp.corpus.inputs import absolute, list_files
+from dist_kbp.kb.store import Store
 from dist_kbp.schema.names import name_key
 
 # Each entity has the same chance, however many facts it has. A person's lone name, such as "Ann", is no query.
@@ -43,10 +45,29 @@ def expand(label: str, *arguments: object) -> None:
     print(f"{label}: {time.monotonic() - started:.1f} s\n", flush=True)
 
 
-def answers(run: Path, hops: tuple[int, ...]) -> set[tuple[str, ...]]:
+def answers(run: Path, hops: tuple[int, ...]) -> dict[tuple[str, ...], list[set[tuple]]]:
+    """By query and fillers, the statements behind each hop."""
+    found = {}
     with open(run / "answers.jsonl", encoding="utf-8") as file:
-        found = (answer for answer in map(json.loads, file) if answer["hop"] in hops)
-        return {(answer["query"], *(name_key(fact["filler"]) for fact in answer["path"])) for answer in found}
+        for answer in (answer for answer in map(json.loads, file) if answer["hop"] in hops):
+            key = answer["query"], *(name_key(fact["filler"]) for fact in answer["path"])
+            for own, fact in zip(found.setdefault(key, [set() for _ in key[1:]]), answer["path"], strict=True):
+                own |= {
+                    (key[0], len(key), e["doc_id"], e["subject_start"], e["filler_start"]) for e in fact["evidence"]
+                }
+    return found
+
+
+def compare(label: str, expected: dict, found: dict) -> None:
+    same, total = expected.keys() & found.keys(), max(len(expected), 1)
+    renamed = sum(
+        any(all(map(set.intersection, expected[key], other)) for other in found.values())
+        for key in expected.keys() - same
+    )
+    print(
+        f"{label}: {len(same) / total:.1%} of {len(expected):,} answers are the same, with {len(found) - len(same):,} "
+        f"others; {(len(same) + renamed) / total:.1%} are found under any name"
+    )
 
 
 def main() -> None:
@@ -78,12 +99,10 @@ def main() -> None:
         limit = ["--most-documents", options.most_documents] if options.most_documents else []
         for label in ("with --corpus, once indexed", "again"):
             expand(label, kb, queries, "--out", partial, "--corpus-index", index, *limit, "--corpus", *options.corpus)
+        words = [Store(own).manifest().counts["words"] for own in (kb, options.kb)]
+        print(f"extracted: {words[0]:,} words, {words[0] / words[1]:.1%} of all")
         for label, hops in (("hop 0", (0,)), ("hop 1", (1,)), ("all", (0, 1))):
-            expected, found = answers(full, hops), answers(partial, hops)
-            share = len(expected & found) / max(len(expected), 1)
-            print(
-                f"{label}: {share:.1%} of {len(expected):,} answers are the same, with {len(found - expected):,} others"
-            )
+            compare(label, answers(full, hops), answers(partial, hops))
 
 
 if __name__ == "__main__":

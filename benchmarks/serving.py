@@ -1,6 +1,7 @@
 """Time queries on a knowledge base, such as one from reducer.py, and with a server also publishing and queries there.
 
 python benchmarks/serving.py KB [--url URL] [--queries N]
+python benchmarks/serving.py KB --published URL/NAME [--queries N]
 
 The bare loop gives the same rows to `helpers.bulk`, with its defaults and the plain JSON serialiser, in one process.
 Its indexes have the same mappings. Both times run from making the indexes until their rows can be searched.
@@ -44,6 +45,9 @@ def seconds(call, *arguments, **options) -> float:
 def time_queries(store: str, location: str, names: list[str]) -> None:
     """The first half of the names warm up the store, and the others are timed."""
     kb = dist_kbp.KnowledgeBase(location)
+    assert any(kb.query(name, *HOPS) for name in names), (
+        "The queries have no answers, so their times would say nothing."
+    )
     times = [seconds(kb.query, name, *HOPS) * 1000 for name in names][len(names) // 2 :]
     middle, worst = statistics.median(times), statistics.quantiles(times, n=100, method="inclusive")[-1]
     command = [sys.executable, "-m", "dist_kbp", "query", location]
@@ -66,9 +70,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kb")
     parser.add_argument("--url", help="a server; the indexes made there are deleted again")
+    parser.add_argument("--published", metavar="URL/NAME", help="only time queries there, where KB is published")
     parser.add_argument("--queries", type=int, default=2000)
     options = parser.parse_args()
     names = subjects(options.kb, 2 * options.queries)
+    if options.published:
+        time_queries("server", options.published, names)
+        return
     time_queries("folder", options.kb, names)
     if not options.url:
         return

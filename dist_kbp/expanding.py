@@ -19,14 +19,13 @@ from dist_kbp.expansion.answering import FirstHops, Found, both_hops, first_hops
 from dist_kbp.expansion.changes import Brief, Change, briefs, changes
 from dist_kbp.expansion.edits import Edits
 from dist_kbp.expansion.entry import Note
-from dist_kbp.expansion.hops import Hops
+from dist_kbp.expansion.hops import Hop, Hops
 from dist_kbp.expansion.queries import Query, read_queries
 from dist_kbp.expansion.run import Run
 from dist_kbp.query.answers import Answer
 from dist_kbp.query.facts import Filters
 from dist_kbp.query.knowledge_base import KnowledgeBase
 from dist_kbp.query.tables import State
-from dist_kbp.schema.slots import Slots
 from dist_kbp.search.address import is_web
 from dist_kbp.storage import Location
 from dist_kbp.tac.lines import RUN_ID, check_run_id
@@ -35,7 +34,6 @@ from dist_kbp.tac.responses import responses
 if TYPE_CHECKING:
     from dist_kbp.pipeline.selecting import Selection
 
-MOST_DOCUMENTS = 50
 _MOST_ROUNDS = 5
 
 
@@ -63,13 +61,16 @@ def expand(
     corpus: Location | Iterable[Location] | None = None,
     corpus_index: Location | None = None,
     finder: DocumentFinder | None = None,
-    most_documents: int = MOST_DOCUMENTS,
+    most_documents: int | None = None,
     text_column: str | None = None,
     id_column: str | None = None,
     date_column: str | None = None,
     date_order: str | None = None,
     workers: int | None = None,
     model: Location | None = None,
+    annotator: str | None = None,
+    stanza_dir: Location | None = None,
+    coreference: bool | None = None,
     address: str | None = None,
     progress: bool = False,
     **filters: Any,
@@ -82,14 +83,13 @@ def expand(
     fields = Fields(text_column=text_column, id_column=id_column, date_column=date_column, date_order=date_order)
     check_run_id(run_id)
     run.check()
+    reading = {"model": model, "annotator": annotator, "stanza_dir": stanza_dir, "coreference": coreference}
     if corpus is not None or finder:
-        selection = _selection(
-            kb, run, most_documents, workers=workers, model=model, address=address, progress=progress
-        )
-    elif corpus_index or model or fields != Fields():
+        selection = _selection(kb, run, most_documents, workers=workers, address=address, progress=progress, **reading)
+    elif corpus_index or any(reading.values()) or fields != Fields():
         raise InputError("The model, the index and the columns are those of a corpus. Add --corpus, or leave them out.")
     opened = cache(lambda: kb if isinstance(kb, KnowledgeBase) else dist_kbp.KnowledgeBase(kb))
-    hops = Hops(_model_slots(selection) if selection else opened().slots)
+    hops = Hops(selection.slots if selection else opened().slots)
     asked, task = read_queries(os.fspath(queries), hops)
     questions, extracted, notes = {query.question for query in asked}, 0, list[Note]()
 
@@ -142,24 +142,17 @@ def _without_gc() -> Iterator[None]:
             gc.enable()
 
 
-def _selection(kb: Location | KnowledgeBase, run: Run, most_documents: int, **options: Any) -> "Selection":
+def _selection(kb: Location | KnowledgeBase, run: Run, most_documents: int | None, **options: Any) -> "Selection":
     from dist_kbp.pipeline.selecting import Selection
 
     if isinstance(kb, KnowledgeBase) or is_web(kb):
         raise InputError("--corpus extracts into a folder. Give the path of one as KB, and publish it afterwards.")
-    if most_documents < 1:
+    if most_documents is not None and most_documents < 1:
         raise InputError(f"The most documents for a name must be at least 1, not {most_documents}.")
     selection = Selection(kb, options)
     if any(f"{run.url}/".startswith(f"{folder.url}/") for folder in (selection.store, selection.folder)):
         raise InputError("The run would lie in the knowledge base. Give --out a folder of its own.")
     return selection
-
-
-def _model_slots(selection: "Selection") -> Slots:
-    from dist_kbp.models.config import DEFAULT_MODEL, ModelConfig, model_folder
-
-    model = selection.options.get("model")
-    return ModelConfig.load(model_folder(Path(model)) if model else DEFAULT_MODEL).slots
 
 
 @contextmanager
@@ -202,7 +195,7 @@ def _index(
 def _gather(
     selection: "Selection",
     finder: DocumentFinder,
-    limit: int,
+    most_documents: int | None,
     queries: Sequence[Query],
     edits: Edits,
     filters: Filters,
@@ -210,16 +203,23 @@ def _gather(
 ) -> int:
     """Extract round by round, since each may bring another name for an entity, or another hop-0 answer."""
     from dist_kbp.expansion.searches import first_searches, further_searches
+    from dist_kbp.expansion.skimming import Limits, choose
 
-    searches, done, extracted = first_searches(queries), set[Search](), 0
+    limits = Limits.exactly(most_documents) if most_documents else Limits()
+    searches, done, extracted = first_searches(queries), set[tuple[Search, Hop]](), 0
+    cut: dict[str, Note] = {}
     for _ in range(_MOST_ROUNDS):
+        hops: dict[Search, list[Hop]] = {}
+        for search, hop in searches:
+            hops.setdefault(search, []).append(hop)
         documents: list[Document] = []
-        for search in searches:
-            found = finder.find(search, limit + 1)
-            documents += found[:limit]
-            if len(found) > limit:
-                detail = f"Only its best {limit:,} documents were taken. For more, raise --most-documents."
-                notes.append(Note(search.name, "many_documents", detail))
+        for search, own in hops.items():
+            chosen, found = choose(finder, search, own, limits, selection.claims)
+            documents += chosen
+            if len(chosen) < found:
+                share = f"{len(chosen):,} of its {found:,}{' or more' * (found == limits.found)} documents"
+                detail = f"Only the {share} likeliest to answer were taken. For more, give --most-documents {found}."
+                cut[search.name] = Note(search.name, "many_documents", detail)
         done.update(searches)
         extracted += selection.extract(documents)
         if not selection.store.previous():
@@ -228,7 +228,7 @@ def _gather(
         tables = dist_kbp.KnowledgeBase(selection.store.url).tables
         further = tables.read(lambda state: further_searches(state, queries, edits, filters))
         if not (searches := [search for search in dict.fromkeys(further) if search not in done]):
-            return extracted
+            break
     detail = f"Its documents were not reached in {_MOST_ROUNDS} rounds. Run the command again to go on."
-    notes += (Note(search.name, "not_searched", detail) for search in searches)
+    notes += [*cut.values(), *(Note(search.name, "not_searched", detail) for search, _ in searches)]
     return extracted

@@ -88,6 +88,7 @@ def test_many_slots_at_once_give_what_each_gives_alone(ask):
 def test_a_long_list_has_the_evidence_of_single_queries_and_dates_filter_both_hops(ask, monkeypatch):
     expected = ask(TITLES).answers
     monkeypatch.setattr("dist_kbp.query.facts._FEW_SUBJECTS", 0)
+    monkeypatch.setattr("dist_kbp.query.folder._FEW", 0)
     assert ask(TITLES).answers == expected
     old = Doc("old", [Says(ONA, "per:spouse", TAM), Says(TAM, "per:title", "cadet")], "1990-01-01")
     kb = write_kb([old, Doc("new", [Says(ONA, "per:spouse", TAM), Says(TAM, "per:title", "pilot")], "2020-01-01")])

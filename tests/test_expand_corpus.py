@@ -1,6 +1,7 @@
 """`expand --corpus`, and the index behind it."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -10,8 +11,12 @@ import dist_kbp
 from dist_kbp.corpus.documents import Document, Fields
 from dist_kbp.corpus.index import Search, opened_index
 from dist_kbp.corpus.inputs import list_files
+from dist_kbp.expansion.hops import Hops
+from dist_kbp.expansion.skimming import Claim, Limits, choose
 from dist_kbp.expansion.spellings import phrases
+from dist_kbp.extract.choices import Choices
 from dist_kbp.pipeline import job
+from dist_kbp.schema.slots import default_slots
 from tests.statements import rows
 
 WEDDING = {"id": "wedding", "date": "May 2020", "text": "Ona Brel lives in Reno with her husband, Tam Ruiz."}
@@ -65,11 +70,16 @@ def test_a_full_extraction_keeps_its_documents_and_options_and_gets_no_copies(ex
     write(folder / "b.jsonl", WEDDING)
     assert fillers(expand(corpus=[folder, write(tmp_path / "more.jsonl", FLIGHT)])) == ["Tam Ruiz", "pilot"]
     assert documents(kb).keys() == {"other", "wedding", "flight"} and rows(dist_kbp.KnowledgeBase(kb), "rejects") == []
-    assert json.loads((kb / "manifest.json").read_text())["options"] == {
-        "model": None,
-        "threshold": 0.4,
-        "collation": "ubc2",
-    }
+    options = json.loads((kb / "manifest.json").read_text())["options"]
+    assert (options["model"], options["threshold"], options["collation"]) == (None, 0.4, "ubc2")
+
+
+def test_another_annotator_ends_stanzas_coreference(expand, tmp_path):
+    dist_kbp.build(write(tmp_path / "old.jsonl", OTHER), tmp_path / "kb")
+    manifest = json.loads((path := tmp_path / "kb" / "manifest.json").read_text())
+    manifest["options"] |= {"annotator": "stanza", "coreference": True}
+    path.write_text(json.dumps(manifest))
+    assert expand(corpus=write(tmp_path / "news.jsonl", WEDDING), annotator="builtin").extracted == 1
 
 
 def test_any_finder_can_stand_in_for_the_index_and_a_cut_list_is_reported(expand, tmp_path):
@@ -78,10 +88,56 @@ def test_any_finder_can_stand_in_for_the_index_and_a_cut_list_is_reported(expand
             return [Document(id=own["id"], text=own["text"]) for own in (WEDDING, FLIGHT) if search.name in own["text"]]
 
     done = expand(finder=Finder(), most_documents=1)
-    assert fillers(done) == ["Tam Ruiz"] and [(n.name, n.reason) for n in done.notes] == [
-        ("Tam Ruiz", "many_documents")
-    ]
+    assert fillers(done) == ["Tam Ruiz"]
+    assert [(note.name, note.reason) for note in done.notes] == [("Tam Ruiz", "many_documents")]
     assert not (tmp_path / "kb.corpus" / "index.sqlite").exists()
+
+
+def test_of_a_well_known_names_documents_those_that_answer_are_taken_and_skimmed_once(expand, tmp_path, monkeypatch):
+    passing = [{"id": f"lunch-{n}", "text": f"They saw Tam Ruiz at table {n}."} for n in range(60)]
+    rescue = {"id": "rescue", "text": "Snow fell all night on the pass. " * 9 + FLIGHT["text"]}
+    corpus = write(tmp_path / "news.jsonl", WEDDING, *passing, rescue)
+    done = expand(corpus=corpus)
+    assert "pilot" in fillers(done) and "rescue" in documents(tmp_path / "kb") and done.extracted <= 52
+    assert [(note.name, note.reason) for note in done.notes] == [("Tam Ruiz", "many_documents")]
+    monkeypatch.delattr(Choices, "load")
+    assert expand(corpus=corpus).changes == []
+
+
+def chosen(texts, claims, slot, limits):
+    """The numbers of the texts that are taken for Orrow Rail, where the model finds these claims in these clauses."""
+    found = [Document(id=str(number), text=text) for number, text in enumerate(texts)]
+    finder = SimpleNamespace(find=lambda search, limit: found[:limit])
+    search, hop = Search("Orrow Rail", phrases("Orrow Rail", (), "org")), Hops(default_slots())[slot]
+    taken, _ = choose(finder, search, [hop], limits, lambda clauses: {own: claims.get(own, []) for own in clauses})
+    return [int(document.id) for document in taken]
+
+
+def test_a_document_that_opens_with_the_name_comes_first_and_long_ones_end_the_unseen_early():
+    texts = ["Rain fell. " * 20 + "Orrow Rail ran."] * 3 + ["ORROW RAIL'S line is old."]
+    assert chosen(texts, {}, "org:founded", Limits(unseen_characters=100)) == [3, 0]
+    assert chosen(texts, {}, "org:founded", Limits.exactly(3)) == [3, 0, 1]
+    assert chosen(texts, {}, "org:founded", Limits.exactly(4)) == [0, 1, 2, 3]
+
+
+def test_each_answer_gets_its_surest_document_and_each_pronoun_its_own():
+    claims = {
+        "Al Roe is at Orrow Rail": [Claim("per:employee_of", "Al Roe", "Orrow Rail", 0.6)],
+        "Al Roe works at Orrow Rail": [Claim("per:employee_of", "Al Roe", "Orrow Rail", 0.9)],
+        "He works at Orrow Rail": [Claim("per:employee_of", None, "Orrow Rail", 0.8)],
+        "Bo Lin saw Orrow Rail": [Claim("per:employee_of", "Bo Lin", "Orrow Rail", 0.1)],
+        "Cy Orr of Varro sued Orrow Rail": [Claim("per:employee_of", "Cy Orr", "Varro", 0.9)],
+        "Di Ash studied at Orrow Rail": [Claim("per:schools_attended", "Di Ash", "Orrow Rail", 0.9)],
+    }
+    texts = [f"It rained.\n\nIt was late; {clause}; it was dark." for clause in (*claims, "He works at Orrow Rail")]
+    assert chosen(texts, claims, "org:employees_or_members", Limits(unseen=0)) == [1, 2, 6]
+    assert chosen(texts, claims, "org:employees_or_members", Limits(unseen=0, taken=1)) == [1]
+
+
+def test_an_organisation_is_not_sought_under_the_name_of_its_town():
+    assert {own.pieces for own in phrases("New York University", ["New York", "NYU"], "org")} == {
+        (own,) for own in ("New York University", "new york university", "NYU", "nyu")
+    }
 
 
 def test_a_corpus_without_the_names_and_files_that_are_not_ours_are_explained(expand, tmp_path):

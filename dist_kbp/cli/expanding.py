@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import redirect_stdout
 
 import dist_kbp
-from dist_kbp.cli.building import add_fields
+from dist_kbp.cli.building import add_annotator, add_fields
 from dist_kbp.cli.display import Commands, counted, printable
 from dist_kbp.cli.querying import add_filters, filters_of, output
 
@@ -25,9 +25,10 @@ def register(commands: Commands) -> None:
     add = expand.add_argument_group("extracting only the documents that the queries need").add_argument
     add("--corpus", nargs="+", metavar="INPUT", help="files, folders or patterns, as for `extract`")
     add("--corpus-index", metavar="FILE", help="its full-text index (default: KB.corpus/index.sqlite)")
-    add("--most-documents", type=int, metavar="N", help="the most to take for one name (default: 50)")
+    add("--most-documents", type=int, metavar="N", help="take N for a name (default: those likely to answer)")
     add("--workers", type=int, metavar="N", help="the number of actors (default: one a core)")
     add("--model", metavar="FOLDER", help="default: that of KB, or else the shipped one")
+    add_annotator(add)
     add("--address", metavar="RAY", help="a running Ray cluster (default: a private one on this machine)")
     add_fields(add)
     expand.set_defaults(run=_expand)
@@ -51,7 +52,8 @@ def register(commands: Commands) -> None:
 
 def _expand(options: Namespace) -> None:
     names = (
-        "run_id corpus corpus_index most_documents workers model address text_column id_column date_column date_order"
+        "run_id corpus corpus_index most_documents workers model annotator stanza_dir coreference address "
+        "text_column id_column date_column date_order"
     )
     given = {name: value for name in names.split() if (value := getattr(options, name)) is not None}
     with redirect_stdout(sys.stderr):  # Ray prints a notice when a worker or a node dies.

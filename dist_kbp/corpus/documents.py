@@ -15,6 +15,8 @@ from dist_kbp.errors import InputError
 from dist_kbp.ids import digest
 
 LONGEST_DOCUMENT = 10_000_000
+PASSING_REASONS = frozenset({"unreadable", "missing_package", "failed"})
+"""A reject for one of these may go better next time, though its file has not changed."""
 _KEYS: dict[str, tuple[str, ...]] = {
     "text": ("text", "body", "content", "contents"),
     "id": ("id", "doc_id", "docid", "_id"),

@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from dist_kbp.annotate.sentences import PADDING
-from dist_kbp.corpus.documents import Document, valid_text
+from dist_kbp.corpus.documents import PASSING_REASONS, Document, valid_text
 from dist_kbp.corpus.parts import Part
 from dist_kbp.corpus.readers import read_part
 from dist_kbp.errors import StoreError
 
 _APPLICATION, _COMMIT_BYTES, _WAIT_SECONDS = 0x4B425031, 1 << 24, 60
-_PASSING_REASONS = ("unreadable", "missing_package")
 _TABLES = f"""
 BEGIN;
 PRAGMA application_id = {_APPLICATION};
@@ -89,7 +88,7 @@ class CorpusIndex:
                 self._sql.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (number, _plain(item.text)))
             else:
                 rejects, first = rejects + 1, first or (f"Line {item.line}: " if item.line else "") + item.detail
-                version = "" if item.reason in _PASSING_REASONS else version
+                version = "" if item.reason in PASSING_REASONS else version
         self._sql.execute("INSERT INTO files VALUES (?, ?, ?, ?)", (valid_text(file.url), version, rejects, first))
 
     def rejects(self) -> list[tuple[str, int, str]]:

@@ -26,13 +26,6 @@ _STATE = ".dist-kbp-run"
 _EDITS, _LAST = f"{_STATE}/edits.json", f"{_STATE}/answers.json"
 
 
-def check_ours(folder: Folder, mark: str, remedy: str) -> None:
-    if folder.fs.isfile(folder.root):
-        raise StoreError(f"{folder.url} is a file. {remedy}")
-    if not folder.exists(mark) and any(not name.startswith(".") for name in folder.children()):
-        raise StoreError(f"{folder.url} holds files that `expand` did not write. {remedy}")
-
-
 def _fingerprint(content: bytes) -> str:
     return hashlib.blake2b(content, digest_size=8).hexdigest()
 
@@ -46,7 +39,7 @@ class Run(Folder):
     """What hop0.csv held when its edits were last taken."""
 
     def check(self) -> None:
-        check_ours(self, _STATE, "Give --out a new or empty folder, or that of an earlier run.")
+        self.check_ours(_STATE, "expand", "Give --out a new or empty folder, or that of an earlier run.")
 
     @contextmanager
     def claimed(self) -> Iterator[None]:

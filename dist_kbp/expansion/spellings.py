@@ -12,15 +12,21 @@ _MIDDLE_NAMES, _LONGEST_NAME = 2, 200
 
 
 def phrases(name: str, aliases: Iterable[str], kind: str) -> tuple[Phrase, ...]:
-    """A short alias, such as a surname, is left out: it would find everybody's documents."""
+    """A short alias, such as a surname or a club's town, is left out: it would find everybody's documents."""
     distinct = (
         alias
         for alias in aliases
-        if (is_full_name(alias) if kind == PER else len(core_words(alias)) > 1 or (alias.isupper() and len(alias) > 2))
+        if (is_full_name(alias) if kind == PER else _is_distinct(alias) or (alias.isupper() and len(alias) > 2))
     )
     names = (own[:_LONGEST_NAME] for own in (name, *distinct) if name_key(own))
     forms = _of_person if kind == PER else _of_organisation if kind == ORG else _of_place
     return tuple(dict.fromkeys(phrase for own in names for phrase in forms(own)))
+
+
+def _is_distinct(name: str) -> bool:
+    from dist_kbp.annotate.places import is_place
+
+    return len(core_words(name)) > 1 and not is_place(name_key(name))
 
 
 def _of_person(name: str) -> Iterator[Phrase]:
@@ -39,7 +45,7 @@ def _of_organisation(name: str) -> Iterator[Phrase]:
     while len(words) > 1 and core_words(" ".join(words[:-1])) == core_words(name):
         words.pop()
     written, key = " ".join(words), " ".join(core_words(name))
-    short = (own for own in OrganisationName.parse(name).filed_under() if " " in own)
+    short = filter(_is_distinct, OrganisationName.parse(name).filed_under())
     return (Phrase((own,)) for own in (written, key, key.replace(" and ", " "), *short))
 
 
