@@ -1,8 +1,8 @@
 """Score a model through the CLI, with default settings, on the development sets.
 
-python benchmarks/accuracy.py KIT [--model FOLDER]
+python benchmarks/accuracy.py KIT [--only SET] [OPTION...]
 
-KIT holds `data/dev` and the scoring scripts in `tools` (docs/model.md).
+KIT holds `data/dev` and the scoring scripts in `tools` (docs/model.md). Other options go to `extract`.
 """
 
 import argparse
@@ -21,15 +21,16 @@ SCORERS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kit", type=Path)
-    parser.add_argument("--model")
-    options = parser.parse_args()
+    parser.add_argument("--only", choices=SCORERS)
+    options, passed = parser.parse_known_args()
     cli = [sys.executable, "-m", "dist_kbp"]
     for name, scorer in SCORERS.items():
+        if options.only not in (None, name):
+            continue
         labelled = options.kit / "data" / "dev" / name
         with tempfile.TemporaryDirectory() as scratch:
             kb, evidence = Path(scratch, "kb"), Path(scratch, "evidence.jsonl")
-            model = ["--model", options.model] if options.model else []
-            subprocess.run([*cli, "extract", labelled, "--out", kb, *model], check=True, stdout=subprocess.DEVNULL)
+            subprocess.run([*cli, "extract", labelled, "--out", kb, *passed], check=True, stdout=subprocess.DEVNULL)
             subprocess.run([*cli, "export", kb, "--table", "evidence", "--out", evidence], check=True)
             print(f"\n{name}", flush=True)
             subprocess.run([sys.executable, "-B", options.kit / "tools" / scorer, labelled, evidence], check=True)

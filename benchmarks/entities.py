@@ -14,7 +14,7 @@ from itertools import combinations
 from pathlib import Path
 
 import dist_kbp
-from dist_kbp.evaluation.examples import read_records
+from dist_kbp.evaluation.records import read_records
 from dist_kbp.schema.names import GENERATIONS, Form, core_words, form_of, name_key, name_words
 
 

@@ -15,7 +15,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import dist_kbp
-from dist_kbp.evaluation.examples import read_records
+from dist_kbp.evaluation.records import read_records
 from dist_kbp.schema.names import name_words
 
 # Each label as a pattern of slots. A leading "<" says that the labelled subject is the slot's filler.

@@ -163,6 +163,13 @@ class Folder:
             return sorted(posixpath.basename(path.rstrip("/")) for path in paths)
         return []
 
+    def check_ours(self, mark: str, command: str, remedy: str) -> None:
+        """A command writes only to a folder that is new, or empty, or has the mark that it leaves."""
+        if self.fs.isfile(self.root):
+            raise StoreError(f"{self.url} is a file. {remedy}")
+        if not self.exists(mark) and any(not name.startswith(".") for name in self.children()):
+            raise StoreError(f"{self.url} holds files that `{command}` did not write. {remedy}")
+
     def files(self, name: str) -> dict[str, dict[str, Any]]:
         """The details of the files at any depth below `name`, by their paths from this folder."""
         self.fs.invalidate_cache()

@@ -3,9 +3,11 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import threading
+import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -17,6 +19,7 @@ import pytest
 import ray
 from ray._private import state
 from ray.cluster_utils import Cluster
+from ray.job_submission import JobSubmissionClient
 
 import dist_kbp
 from dist_kbp.kb import locking
@@ -195,6 +198,32 @@ def test_submit_sends_the_model_keeps_arguments_as_text_and_follows_the_log(clus
     assert (result.returncode, result.stderr) == (0, ""), result.stdout
     assert f"{out}: {STORIES} documents" in result.stdout and "--model model" in result.stdout
     assert "per:spouse_own" in {fact["slot"] for fact in contents(out)["facts"]}
+
+
+def test_a_submitted_expand_extracts_both_hops_on_the_cluster(cluster, kb):
+    resize(cluster, 1)
+    # The first is long enough for one connection to Ray to be kept through the rounds, and the second to be skimmed.
+    texts = "Ona Brel lives with her husband, Tam Ruiz." + " " * 300_000, "It rained. " * 20 + "Tam Ruiz is a pilot."
+    bucket = fsspec.filesystem("s3")
+    bucket.pipe({f"{kb}/news/{number}.txt": text.encode() for number, text in enumerate(texts)})
+    bucket.pipe_file(f"{kb}/queries.csv", b"name,slot0,slot1\nOna Brel,per:spouse,per:title\n")
+    arguments = f"{kb}/kb", f"{kb}/queries.csv", "--out", f"{kb}/run", "--corpus", f"{kb}/news"
+    result = submit(cluster, *arguments, job="expand")
+    assert result.returncode == 0 and "Extracted 2 documents" in result.stdout, result.stdout
+    answers = bucket.cat_file(f"{kb}/run/answers.jsonl").splitlines()
+    assert [json.loads(answer)["filler"] for answer in answers] == ["Tam Ruiz", "pilot"]
+
+
+def test_an_interrupt_of_submit_stops_the_job(cluster, kb):
+    command = [*CLI, "submit", "--address", f"http://{cluster.webui_url}", "extract", CORPUS, "--out", kb]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as submitter:
+        job = submitter.stdout.readline().split()[1]
+        submitter.send_signal(signal.SIGINT)
+        assert submitter.wait(120) == 130
+    client = JobSubmissionClient(f"http://{cluster.webui_url}")
+    while not (state := client.get_job_status(job)).is_terminal():
+        time.sleep(0.2)
+    assert state == "STOPPED"
 
 
 def test_submit_returns_the_jobs_exit_status(cluster, kb):

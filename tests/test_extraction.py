@@ -66,8 +66,14 @@ def test_a_pronoun_never_resolves_into_another_document(statements):
     assert [(row["subject"], row["filler"]) for row in rows if row["doc_id"] == "1"] == [(None, "Haifa")]
 
 
-def test_a_post_that_has_ended_is_marked_former(statements):
-    rows = statements("Kit Amsel, a former pilot, met Sela Munt, a lawyer.")
+def test_a_charge_needs_an_arrest_a_trial_or_the_like(facts):
+    assert ("Kit Amsel", "per:charges", "sexual assault") in facts("Kit Amsel was convicted of sexual assault.")
+    for victim in ("Kit Amsel is an American sexual assault survivor.", "Kit Amsel is a kidnapping victim."):
+        assert "per:charges" not in {slot for _, slot, _ in facts(victim)}
+
+
+def test_a_post_that_has_ended_is_marked_former(extractor):
+    rows = extractor.rows([Document(id="a", text="Kit Amsel, a former pilot, met Sela Munt, a lawyer.")])["statements"]
     assert {row["filler"]: row["former"] for row in rows} == {"pilot": True, "lawyer": False}
 
 

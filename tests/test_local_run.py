@@ -5,9 +5,13 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 
+import psutil
 import pytest
+import ray
 
+from dist_kbp.pipeline.cluster import connected
 from tests.corpora import stories, write_jsonl
 
 TRACER = [
@@ -49,3 +53,14 @@ def test_it_leaves_nothing_in_the_home_folder(run):
 def test_every_socket_is_on_loopback(run):
     addresses = set(re.findall(r'inet_(?:addr\(|pton\(AF_INET6, )"([^"]+)"', (run[0] / "trace").read_text()))
     assert addresses and addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+
+
+def test_no_process_that_the_raylet_has_lost_hold_of_outlives_a_private_ray():
+    def stray():
+        return subprocess.Popen(["sleep", "60"], start_new_session=True).pid
+
+    with connected():
+        process = psutil.Process(ray.get(ray.remote(stray).remote()))
+    with suppress(psutil.NoSuchProcess):
+        psutil.wait_procs([process], timeout=2)
+        assert process.status() == psutil.STATUS_ZOMBIE

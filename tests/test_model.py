@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -68,6 +69,16 @@ def test_windows_hold_every_piece_once_and_pieces_lie_in_their_sentence(text, si
         assert (
             pieces.sentences[sentence][0] <= pieces.starts[piece] < pieces.ends[piece] <= pieces.sentences[sentence][1]
         )
+
+
+@given(TEXTS)
+def test_pieces_are_those_of_the_tokenizer_on_whole_sentences(text):
+    text = re.sub(r"\s|[\x00-\x1f“”‘’]", " ", text)
+    pieces, expected = to_pieces(TOKENIZER, text, sentences := split_sentences(text)), []
+    for start, end in sentences:
+        found = TOKENIZER.encode(text[start:end], add_special_tokens=False)
+        expected += [(piece, start + a, start + b) for piece, (a, b) in zip(found.ids, found.offsets, strict=True)]
+    assert list(zip(pieces.ids, pieces.starts, pieces.ends, strict=True)) == expected
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(1, 3), st.sampled_from(TYPES)), max_size=8))

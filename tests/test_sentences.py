@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dist_kbp.annotate.language import is_foreign
 from dist_kbp.annotate.sentences import split_sentences
 from tests.corpora import NEWS
 
@@ -48,3 +49,7 @@ def test_sentences_are_ordered_trimmed_and_lose_nothing(text):
     found = sentences(text)
     assert all(sentence and sentence == sentence.strip() for sentence in found)
     assert "".join("".join(found).split()) == "".join(text.split())
+
+
+def test_a_table_of_names_and_posts_is_not_taken_for_another_language():
+    assert not is_foreign("Ona Brel\tsculptor\tReno\nTam Ruiz\tpilot\tBoise\n" * 50)

@@ -81,7 +81,7 @@ def test_a_trained_model_learns_its_passages_and_runs_in_extract(tmp_path, label
     assert main(["train", "--architecture", "default", "--train", labelled, *options]) == 0
     capsys.readouterr()
     assert main(["evaluate", model, labelled, "--json"]) == 0
-    assert json.loads(capsys.readouterr().out) == {"precision": 1, "recall": 1, "f1": 1}
+    assert json.loads(capsys.readouterr().out).items() >= {"precision": 1, "recall": 1, "f1": 1}.items()
     dist_kbp.build(write_jsonl(tmp_path / "a.jsonl", RECORDS[:1]), tmp_path / "kb", model=model)
     assert [answer.filler for answer in dist_kbp.KnowledgeBase(tmp_path / "kb").query("Ona Brel")] == ["Riga"]
     assert main(["train", "--train", labelled, *options]) == 1
@@ -162,3 +162,23 @@ def test_a_varied_passage_keeps_its_labels_on_whole_words(labelled, seed):
     name, pronoun, city = (varied.text[m.start : m.end].lower() for m in varied.mentions)
     assert [varied.text[a:b].lower() for a, b in varied.sentences] == [f"{name} waved.", "she was born in riga."]
     assert (len(name.split()), pronoun, city) == (2, "she", "riga")
+
+
+def test_a_listed_pair_overrules_the_model_and_leaves_it_the_others(tmp_path, predictor):
+    text = "[Ona Brel|PERSON], a sculptor, was born in [Riga|MISC] and married [Tam Ruiz|PERSON]."
+    record = passage(text, (0, "no_relation", 2), (0, "per:city_of_death", 1), judged="listed")
+    [example] = complete(predictor, read_examples(str(write_jsonl(tmp_path / "a.jsonl", [record])), SLOTS))
+    outputs = {relation.output for relation in example.relations if relation.probability > 0.5}
+    assert outputs >= {"per:title", "per:died_in"} and "per:spouse" not in outputs
+
+
+def test_patience_stops_a_run_and_keeps_its_best_epoch(tmp_path, labelled, encoder, monkeypatch):
+    config, tokenizer, network = from_pretrained(encoder, SLOTS)
+    scores, seen = iter([0.2, 0.6, 0.5, 0.6]), []
+    watched = network.relations.classify.weight
+    monkeypatch.setattr(
+        "dist_kbp.training.trainer.score", lambda *_: seen.append(watched.detach().clone()) or {"f1": next(scores)}
+    )
+    examples = read_examples(labelled, SLOTS)[:3]
+    Trainer(config, tokenizer, network, Recipe(epochs=9, patience=2)).fit(examples, examples, tmp_path / "a")
+    assert [torch.equal(watched, own) for own in seen] == [False, True, False, False]

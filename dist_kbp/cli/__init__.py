@@ -5,18 +5,34 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
-from dist_kbp.cli import building, correcting, expanding, modelling, publishing, querying, status, submitting
 from dist_kbp.cli.display import printable
 from dist_kbp.errors import KbpError
+
+_COMMANDS = (
+    "building",
+    "publishing",
+    "status",
+    "submitting",
+    "querying",
+    "expanding",
+    "correcting",
+    "serving",
+    "training",
+    "modelling",
+    "learning",
+    "analysing",
+    "supervising",
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="dist-kbp", description="Turn a document collection into a knowledge base.")
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in (building, publishing, status, submitting, querying, expanding, correcting, modelling):
-        module.register(commands)
+    for module in _COMMANDS:
+        import_module(f"dist_kbp.cli.{module}").register(commands)
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")

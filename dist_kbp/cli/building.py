@@ -8,7 +8,7 @@ from contextlib import redirect_stdout
 import dist_kbp
 from dist_kbp.cli import publishing
 from dist_kbp.cli.display import Commands, answers_text, summary_text
-from dist_kbp.schema import COLLATIONS
+from dist_kbp.schema import ANNOTATORS, COLLATIONS
 
 _DEMO_QUERY = ("Ona Brel", "per:spouse", "per:title")
 
@@ -17,6 +17,17 @@ def add_fields(add: Callable[..., object]) -> None:
     for field in ("text", "id", "date"):
         add(f"--{field}-column", metavar="NAME", help=f"the column or key with the {field}, if not a usual one")
     add("--date-order", choices=["dmy", "mdy"], help="how to read a document date such as 01/02/2024")
+
+
+def add_annotator(add: Callable[..., object]) -> None:
+    """An option that is not given is None."""
+    add("--annotator", choices=ANNOTATORS, help="what finds sentences and names (default: builtin)")
+    add(
+        "--stanza-dir",
+        metavar="FOLDER",
+        help="Stanza's models (default: $STANZA_RESOURCES_DIR, or Stanza's own folder)",
+    )
+    add("--coreference", action="store_true", default=None, help="take coreference from Stanza too")
 
 
 def register(commands: Commands) -> None:
@@ -30,7 +41,7 @@ def register(commands: Commands) -> None:
     add("--out", required=True, metavar="KB", help="the knowledge base's folder, at a path or URL")
     add("--workers", type=int, metavar="N", help="the number of actors (default: one a core)")
     add("--gpus-per-worker", type=float, metavar="SHARE", help="such as 0.25, or 0 (default: share any GPUs there are)")
-    add("--annotator", choices=["builtin"], default="builtin", help="what finds sentences and names")
+    add_annotator(add)
     add("--model", metavar="FOLDER", help="a model that `train` wrote (default: the shipped one)")
     add("--address", metavar="RAY", help="a running Ray cluster (default: a private one on this machine)")
     add(
@@ -52,6 +63,9 @@ def _extract(options: Namespace) -> None:
         "workers",
         "gpus_per_worker",
         "model",
+        "annotator",
+        "stanza_dir",
+        "coreference",
         "address",
         "threshold",
         "collation",
@@ -65,10 +79,9 @@ def _extract(options: Namespace) -> None:
         from dist_kbp.pipeline.publishing import check_destination
 
         check_destination(options.publish, **publishing.credentials_of(options))
+    given = {name: value for name in names if (value := getattr(options, name)) is not None}
     with redirect_stdout(sys.stderr):  # Ray prints a notice when a worker or a node dies.
-        summary = dist_kbp.build(
-            options.inputs, options.out, progress=True, **{name: getattr(options, name) for name in names}
-        )
+        summary = dist_kbp.build(options.inputs, options.out, progress=True, **given)
     print(summary_text(summary, options.out))
     if options.publish:
         publishing.run(options, options.out, options.publish)

@@ -3,10 +3,10 @@
 import json
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import dist_kbp
-from dist_kbp.cli.display import Commands, printable
+from dist_kbp.cli.display import Commands, duration, printable
 
 
 def register(commands: Commands) -> None:
@@ -23,10 +23,6 @@ def _status(options: Namespace) -> None:
     print(json.dumps(asdict(status)) if options.json else "\n".join(_lines(status, options.kb)))
 
 
-def _duration(seconds: float) -> str:
-    return f"{seconds:.1f} s" if seconds < 60 else str(timedelta(seconds=round(seconds)))
-
-
 def _section(title: str, rows: Mapping[str, str]) -> Iterator[str]:
     if rows:
         yield f"\n{title}"
@@ -38,7 +34,7 @@ def _lines(status: "dist_kbp.Status", kb: str) -> Iterator[str]:
     state = states.get(status.state, f"{status.state} while {status.stage}")
     yield f"{kb}: {state}; started {datetime.fromtimestamp(status.started, UTC):%Y-%m-%d %H:%M:%S} UTC"
     if status.shards:
-        left = "" if status.seconds_left is None else f", about {_duration(status.seconds_left)} left"
+        left = "" if status.seconds_left is None else f", about {duration(status.seconds_left)} left"
         shards = f"{status.finished_shards:,} of {status.shards:,} shards ({status.progress:.0%})"
         yield f"{shards}, {status.reused_shards:,} from earlier runs; {status.words:,} words extracted{left}"
     if status.error:
@@ -46,7 +42,7 @@ def _lines(status: "dist_kbp.Status", kb: str) -> Iterator[str]:
     elif status.state in ("killed", "stopped"):
         yield "The same `extract` command goes on from here."
     for title, seconds in (("Time by stage", status.seconds), ("Time in all workers", status.worker_seconds)):
-        yield from _section(title, {stage: _duration(spent) for stage, spent in seconds.items()})
+        yield from _section(title, {stage: duration(spent) for stage, spent in seconds.items()})
     for title, counts in (
         ("Contents" if status.state == "finished" else "Contents after the last finished run", status.counts),
         ("Facts by slot", status.facts_by_slot),

@@ -12,7 +12,7 @@ from dist_kbp.errors import InputError
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries the folder inside the package; a checkout has it at the top level.
 _JOBS = _PACKAGE / "jobs" if (_PACKAGE / "jobs").is_dir() else _PACKAGE.parent / "jobs"
-_LOCATIONS = ("inputs", "out", "kb", "queries", "ca_file", "corpus", "corpus_index")
+_LOCATIONS = ("inputs", "out", "kb", "queries", "ca_file", "corpus", "corpus_index", "stanza_dir")
 _SERVERS = ("url", "publish", "kb")
 
 

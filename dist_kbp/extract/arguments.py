@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dist_kbp.annotate.sentences import Span
 from dist_kbp.corpus.documents import Document
 from dist_kbp.extract.referents import Referent
-from dist_kbp.extract.values import Values, is_offence
+from dist_kbp.extract.values import Values, is_offence, tells_of_proceedings
 from dist_kbp.models.predictor import Prediction
 from dist_kbp.schema.names import RELATIVE_PRONOUNS, name_key
 from dist_kbp.schema.slots import PERSON
@@ -65,7 +65,10 @@ class Arguments:
         mention = mentions[index]
         if referent is None:
             text, kind, key, region, place_id = self._values[index]
-            if kind == "CRIMINAL_CHARGE" and not is_offence(text):
+            start, end = self._prediction.sentences[self._prediction.sentence_of[index]]
+            if kind == "CRIMINAL_CHARGE" and not (
+                is_offence(text) and tells_of_proceedings(self._document.text[start:end])
+            ):
                 return None
             return Argument(
                 ((mention.start, mention.end),), kind, text, key, None, region, place_id

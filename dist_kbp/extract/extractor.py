@@ -8,14 +8,15 @@ from typing import Any
 
 import pyarrow as pa
 
-from dist_kbp.annotate.sentences import Span, split_sentences
+from dist_kbp.annotate.sentences import Span
 from dist_kbp.annotate.sketch import sketch, wording
 from dist_kbp.corpus.documents import Document
 from dist_kbp.extract.arguments import Arguments
 from dist_kbp.extract.cues import Candidate, cues_of
+from dist_kbp.extract.reader import Reader
 from dist_kbp.extract.referents import Referent, resolve
 from dist_kbp.extract.values import Values
-from dist_kbp.models.predictor import Passage, Prediction, Predictor
+from dist_kbp.models.predictor import Prediction, Predictor
 from dist_kbp.schema.names import block_of, core_words, is_full_name, is_generic, name_key
 from dist_kbp.schema.slots import PERSON
 from dist_kbp.schema.tables import table_schema
@@ -35,9 +36,9 @@ Row = dict[str, Any]
 
 
 class Extractor:
-    def __init__(self, predictor: Predictor) -> None:
-        self._predictor, self._slots = predictor, predictor.config.slots
-        self._calibration = predictor.config.calibration
+    def __init__(self, model: Reader | Predictor) -> None:
+        self.reader = model if isinstance(model, Reader) else Reader.of(model)
+        self._slots, self._calibration = self.reader.slots, self.reader.calibration
         self._inverses = {slot.output: self._slots[slot.inverse].output for slot in self._slots if slot.inverse}
 
     def __call__(self, documents: Sequence[Document]) -> dict[str, pa.Table]:
@@ -47,7 +48,7 @@ class Extractor:
     def rows(self, documents: Sequence[Document]) -> dict[str, list[Row]]:
         """A statement's row also has the `cues` behind its confidence, which are not stored."""
         rows: dict[str, list[Row]] = {"documents": [], "referents": [], "statements": []}
-        predictions = self._predictor([Passage(d.text, split_sentences(d.text)) for d in documents])
+        predictions = self.reader.read([document.text for document in documents])
         for document, prediction in zip(documents, predictions, strict=True):
             referents, values = resolve(document.text, prediction), Values(document, prediction.mentions)
             source = {"record": document.record, "doc_id": document.id}
@@ -55,6 +56,7 @@ class Extractor:
                 asdict(document) | source | {"words": len(document.text.split()), "sketch": sketch(document.text)}
             )
             rows["referents"] += (source | row for row in _named(prediction, referents, values))
+            prediction.admit_learned()
             candidates = self._candidates(document, prediction, referents, values)
             rows["statements"] += (source | row for row in self._statements(document.text, candidates))
         return rows

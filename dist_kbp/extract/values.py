@@ -30,13 +30,17 @@ _PLURALS = [
 ]
 
 
-_OFFENCES = tuple(definitions("words")["offences"])
+_OFFENCES, _PROCEEDINGS = (tuple(definitions("words")[name]) for name in ("offences", "proceedings"))
 _CUT_OFF = re.compile(r"(?i)^to\s|(?:\b(?:a|an|by|for|from|in|on|over|the|to|with|without)|[$£€])$")
 
 
 def is_offence(words: str) -> bool:
     """Whether a charge names a crime, whole. A false one harms a person, so the model's word is not enough."""
     return not _CUT_OFF.search(words) and any(word.startswith(_OFFENCES) for word in name_words(words))
+
+
+def tells_of_proceedings(sentence: str) -> bool:
+    return any(word.startswith(_PROCEEDINGS) for word in name_words(sentence))
 
 
 class Value(NamedTuple):

@@ -1,7 +1,7 @@
 """From a statement's cues to the chance that it is right."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 _SUREST = 0.9995
@@ -17,6 +17,9 @@ class Calibration:
 
     weights: dict[str, float] = field(default_factory=lambda: {"product": 1})
     """By cue, and by relation: an offset, which in effect gives it a threshold of its own."""
+    exempt: Sequence[str] = ()
+    """Relations that were learned later, to which these weights do not apply."""
 
     def __call__(self, cues: Mapping[str, float]) -> float:
-        return 1 / (1 + math.exp(-sum(self.weights.get(name, 0) * value for name, value in cues.items())))
+        weights = {"product": 1.0} if any(name in cues for name in self.exempt) else self.weights
+        return 1 / (1 + math.exp(-sum(weights.get(name, 0) * value for name, value in cues.items())))

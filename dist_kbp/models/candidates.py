@@ -1,6 +1,5 @@
 """The pairs that the relation head scores, and the antecedents that the link head chooses from."""
 
-from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,10 +15,10 @@ from dist_kbp.schema.slots import ACTORS, TYPES, Slots
 
 _STEPS = np.array([1, 2, 3, 4, 5, 6, 8, 11, 16, 24, 36, 54])
 _BUCKETS = len(_STEPS) + 1
-_LIKENESSES = 9
+_LIKENESSES, _FORMS = 9, len(Form)
 # The number of values that each column of features takes.
 PAIR_FEATURES = (2 * _BUCKETS, 2 * _BUCKETS, 2 * 4, 2 * 4, len(KINDS) ** 2)
-LINK_FEATURES = (_BUCKETS, _BUCKETS, 2 * _LIKENESSES, len(Form) * (len(Form) + 1), 3 * len(Form), 5 * len(Form))
+LINK_FEATURES = (_BUCKETS, _BUCKETS, 2 * _LIKENESSES, _FORMS * (_FORMS + 1), 3 * _FORMS, 5 * _FORMS)
 # Pairs with more mentions than this between them are not scored, which keeps a list of names linear.
 FARTHEST_PAIR = 48
 _RECENT, _ALIKE, _OPENING = 14, 5, 2
@@ -36,7 +35,7 @@ def _bucket(distance: Ints) -> Ints:
     return np.searchsorted(_STEPS, distance, side="right")
 
 
-def _stack(columns: Sequence[Ints], sizes: Sequence[int]) -> Ints:
+def stack(columns: Sequence[Ints], sizes: Sequence[int]) -> Ints:
     """Columns of features as rows of one embedding table."""
     rows: Ints = np.stack(columns, axis=1) + np.cumsum([0, *sizes[:-1]])
     return rows
@@ -51,6 +50,9 @@ class Pairs:
     features: Ints
     origin: Ints
     length: Ints
+
+    def only(self, rows: NDArray[np.bool_]) -> "Pairs":
+        return Pairs(*(column[rows] for column in vars(self).values()))
 
     def batches(self, step: int, cells: int) -> Iterator[tuple[Ints, int]]:
         """Rows whose sentences round up to the same multiple of `step`, and that multiple."""
@@ -69,6 +71,14 @@ class Pairs:
         return subject, filler, self.features[rows], np.where(column < self.length[rows, None], pieces, -1), *offsets
 
 
+def pair_features(
+    pieces: Ints, mentions: Ints, rivals: Sequence[Ints], backward: NDArray[np.bool_], subject: Ints, filler: Ints
+) -> Ints:
+    """From how many pieces and mentions apart two are, how many of each one's kind lie between, and their kinds."""
+    columns = [_bucket(pieces), _bucket(mentions), *(np.minimum(count, 3) for count in rivals)]
+    return stack([*(2 * column + backward for column in columns), subject * len(KINDS) + filler], PAIR_FEATURES)
+
+
 def find_pairs(kinds: Ints, first: Ints, last: Ints, bounds: Ints, allowed: NDArray[np.bool_]) -> Pairs:
     """Every type-compatible pair among mentions that are in text order."""
     sentence = np.searchsorted(bounds, first, side="right") - 1
@@ -83,10 +93,8 @@ def find_pairs(kinds: Ints, first: Ints, last: Ints, bounds: Ints, allowed: NDAr
 
     left, right, backward = np.minimum(subject, filler), np.maximum(subject, filler), subject > filler
     seen = np.cumsum(kinds[:, None] == np.arange(len(KINDS)), axis=0)
-    rivals = [np.minimum(seen[right - 1, kinds[m]] - seen[left, kinds[m]], 3) for m in (subject, filler)]
-    distances = [_bucket(first[right] - last[left]), _bucket(right - left)]
-    columns = [2 * column + backward for column in (*distances, *rivals)]
-    features = _stack([*columns, kinds[subject] * len(KINDS) + kinds[filler]], PAIR_FEATURES)
+    rivals = [seen[right - 1, kinds[m]] - seen[left, kinds[m]] for m in (subject, filler)]
+    features = pair_features(first[right] - last[left], right - left, rivals, backward, kinds[subject], kinds[filler])
     return Pairs(subject, filler, features, bounds[sentence[subject]], np.diff(bounds)[sentence[subject]])
 
 
@@ -119,9 +127,9 @@ def find_links(text: str, mentions: Sequence[Mention], sentence: Ints) -> Links:
 
     They come from the whole document, whatever its windows, and are few enough to keep the work linear.
     """
-    rows = array("q")
+    rows: list[int] = []
     for actor, actor_type in enumerate(ACTORS):
-        earlier: list[tuple[int, Form, tuple[str, ...]]] = []
+        earlier: list[tuple[int, int, tuple[str, ...], str]] = []
         opening: list[int] = []
         by_word: defaultdict[str, dict[tuple[str, ...], int]] = defaultdict(dict)
         uses: Counter[str] = Counter()
@@ -129,25 +137,23 @@ def find_links(text: str, mentions: Sequence[Mention], sentence: Ints) -> Links:
             if mention.type != actor_type:
                 continue
             surface = text[mention.start : mention.end]
-            form, rank = form_of(surface), len(earlier)
+            form, rank = int(form_of(surface)), len(earlier)
             words = core_words(surface) if form == Form.NAME else ()
             keys = (*words, initials(words)) if len(words) > 1 else words
             candidates = {*range(max(rank - _RECENT, 0), rank), *opening}
             for key in keys[:8]:
                 candidates.update(by_word[key].values())
-            rows.extend((index, index, 0, actor, form * (len(Form) + 1) + len(Form), 3 * form, 5 * form))
+            rows += index, index, 0, actor, form * (_FORMS + 1) + _FORMS, 3 * form, 5 * form
             for place in sorted(candidates):
-                other, other_form, other_words = earlier[place]
+                other, other_form, other_words, other_surname = earlier[place]
                 alike = likeness(words, other_words) if words and other_words else 0
                 lead = 1 + opening.index(place) if place in opening else 0
-                salience = min(uses[surname(other_words)].bit_length(), 4) if other_words else 0
-                forms = form * (len(Form) + 1) + other_form
-                rows.extend(
-                    (index, other, rank - place, 2 * alike + actor, forms, 3 * form + lead, 5 * form + salience)
-                )
+                salience = min(uses[other_surname].bit_length(), 4) if other_words else 0
+                forms = form * (_FORMS + 1) + other_form
+                rows += index, other, rank - place, 2 * alike + actor, forms, 3 * form + lead, 5 * form + salience
             if mention.omitted:
                 continue
-            earlier.append((index, form, words))
+            earlier.append((index, form, words, surname(words) if words else ""))
             if words:
                 uses[surname(words)] += 1
                 opening += [rank] * (len(opening) < _OPENING)
@@ -157,7 +163,7 @@ def find_links(text: str, mentions: Sequence[Mention], sentence: Ints) -> Links:
                     latest[words] = rank
                     if len(latest) > _ALIKE:
                         del latest[next(iter(latest))]
-    table = np.array(rows, dtype=np.int64).reshape(-1, 7)
+    table = np.fromiter(rows, np.int64, len(rows)).reshape(-1, 7)
     mention_column, candidate, ranks, *columns = table[np.argsort(table[:, 0], kind="stable")].T
     distances = [_bucket(ranks), _bucket(sentence[mention_column] - sentence[candidate])]
-    return Links(mention_column, candidate, _stack([*distances, *columns], LINK_FEATURES))
+    return Links(mention_column, candidate, stack([*distances, *columns], LINK_FEATURES))

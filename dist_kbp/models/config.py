@@ -1,7 +1,7 @@
 """The sizes and settings that a model folder carries."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,8 @@ FORMAT = 1
 DEFAULT_MODEL = Path(__file__).parent / "default"
 CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE = "config.json", "tokenizer.json", "weights.safetensors"
 GRAPH_FILE = "{}.onnx"
+LEARNED_FORMAT = 1
+LEARNED_FILE, LEARNED_WEIGHTS_FILE = "learned.json", "learned-{}.safetensors"
 
 
 def model_folder(given: Path) -> Path:
@@ -22,6 +24,19 @@ def model_folder(given: Path) -> Path:
 
 def damaged(folder: Path, error: Exception) -> ModelError:
     return ModelError(f"The model in {folder} is incomplete or damaged ({error}). Copy or train it again.")
+
+
+def _learned_records(folder: Path) -> list[dict[str, Any]]:
+    if not (folder / LEARNED_FILE).exists():
+        return []
+    try:
+        stored = json.loads((folder / LEARNED_FILE).read_text(encoding="utf-8"))
+        if stored["format"] != LEARNED_FORMAT:
+            raise ModelError(f"The learned slots in {folder} have format {stored['format']}. Upgrade dist-kbp.")
+        Slots(record["slot"] for record in stored["slots"])
+        return list(stored["slots"])
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise damaged(folder, error) from error
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,22 +52,31 @@ class ModelConfig:
     closing_piece: int
     mask_piece: int
     slot_records: list[dict[str, Any]]
-    window: int = 192
+    layer_sizes: list[list[int]] = field(default_factory=list)
+    """The attention heads and the feedforward units that pruning has left in each layer. Empty if it has all."""
+    screened: bool = False
+    """Whether the network has a cheap stage that spares most pairs the relation head."""
+    window: int = 112
     """Sentences are packed into windows of this many word pieces; a longer sentence has a window to itself."""
-    threshold: float = 0.65
+    threshold: float = 0.6
     """The confidence from which a statement counts, in slots that have no threshold of their own."""
     calibration_record: dict[str, Any] = field(default_factory=dict)
+    learned_records: list[dict[str, Any]] = field(default_factory=list)
+    """The slots that `learn` added. They fit only these weights, so they have their own file, which `save` leaves."""
 
     @cached_property
     def calibration(self) -> Calibration:
-        return Calibration(**self.calibration_record)
+        learned = [record["slot"]["name"] for record in self.learned_records]
+        return replace(Calibration(**self.calibration_record), exempt=learned)
 
     @cached_property
     def slots(self) -> Slots:
-        return Slots({"threshold": self.threshold} | record for record in self.slot_records)
+        own = ({"threshold": self.threshold} | record for record in self.slot_records)
+        return Slots(own, [record["slot"] for record in self.learned_records])
 
     def save(self, folder: Path) -> None:
         record = {"format": FORMAT, "architecture": "default"} | asdict(self)
+        del record["learned_records"]
         (folder / CONFIG_FILE).write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
 
     @classmethod
@@ -64,7 +88,7 @@ class ModelConfig:
                 raise ModelError(
                     f"The model in {folder} is {found[0]!r}, format {found[1]}. Upgrade dist-kbp to use it."
                 )
-            return cls(**record)
+            return cls(**record, learned_records=_learned_records(folder))
         except OSError as error:
             raise ModelError(f"{folder} is not a model: cannot read its {CONFIG_FILE}. {remedy}") from error
         except (ValueError, KeyError, TypeError, AttributeError) as error:

@@ -8,15 +8,19 @@ from dist_kbp.models.config import ModelConfig
 from dist_kbp.models.pieces import LONGEST_WINDOW, SHAPES
 
 
-class Dropout(nn.Module):
-    """Drops a tenth. One random word decides eight values, which on a CPU is much cheaper than `nn.Dropout`."""
+def dropout(values: Tensor, rate: float, training: bool) -> Tensor:
+    """A random byte decides each value, which on a CPU is many times cheaper than torch's own dropout."""
+    if not training or not rate:
+        return values
+    noise = torch.empty(-(-values.numel() // 8), dtype=torch.int64, device=values.device).random_(-(1 << 63), None)
+    cut = round(rate * 256)
+    kept = noise.view(torch.uint8)[: values.numel()].view(values.shape).ge_(cut)
+    return values * kept.to(values.dtype).mul_(256 / (256 - cut))
 
+
+class Dropout(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
-        if not self.training:
-            return values
-        noise = torch.empty(-(-values.numel() // 8), dtype=torch.int64, device=values.device).random_(-(1 << 63), None)
-        kept = noise.view(torch.uint8)[: values.numel()].view(values.shape) >= 26
-        return values * kept * (256 / 230)
+        return dropout(values, 0.1, self.training)
 
 
 class SelfAttention(nn.Module):
@@ -37,14 +41,15 @@ class SelfAttention(nn.Module):
 
 
 class Layer(nn.Module):
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, config: ModelConfig, heads: int, feedforward: int) -> None:
         super().__init__()
-        self.project = nn.Linear(config.width, 3 * config.width)
-        self.attend = SelfAttention(config.heads)
-        self.mix = nn.Linear(config.width, config.width)
+        attended = heads * config.width // config.heads
+        self.project = nn.Linear(config.width, 3 * attended)
+        self.attend = SelfAttention(heads)
+        self.mix = nn.Linear(attended, config.width)
         self.mixed_norm = nn.LayerNorm(config.width, config.norm_epsilon)
-        self.expand = nn.Linear(config.width, config.feedforward)
-        self.contract = nn.Linear(config.feedforward, config.width)
+        self.expand = nn.Linear(config.width, feedforward)
+        self.contract = nn.Linear(feedforward, config.width)
         self.norm = nn.LayerNorm(config.width, config.norm_epsilon)
         self.dropout = Dropout()
 
@@ -63,7 +68,8 @@ class Encoder(nn.Module):
         nn.init.zeros_(self.shapes.weight)
         self.norm = nn.LayerNorm(config.width, config.norm_epsilon)
         self.dropout = Dropout()
-        self.layers = nn.ModuleList(Layer(config) for _ in range(config.layers))
+        sizes = config.layer_sizes or [[config.heads, config.feedforward]] * config.layers
+        self.layers = nn.ModuleList(Layer(config, *own) for own in sizes)
         self.padded = True
         """Cleared for a runtime that batches only windows of one length, and so needs no mask."""
 

@@ -12,11 +12,14 @@ from dist_kbp.models.candidates import LINK_FEATURES, PAIR_FEATURES
 from dist_kbp.models.config import GRAPH_FILE, WEIGHTS_FILE, ModelConfig
 from dist_kbp.models.encoder import SelfAttention
 from dist_kbp.models.network import CONTEXT_SIZE, LINK_SIZE, MENTION_SIZE, Network
+from dist_kbp.models.runtime import stages_of
+
+_Signature = list[tuple[torch.dtype, tuple[str | int, ...]]]
 
 
 class _FusedAttention(SelfAttention):
     def forward(self, projected: Tensor, padding: Tensor | None) -> Tensor:
-        parts = projected.chunk(3, -1)
+        parts = projected.split([projected.shape[-1] // 3] * 3, -1)
         return torch.onnx.ops.symbolic(
             "com.microsoft::MultiHeadAttention",
             parts,
@@ -27,19 +30,19 @@ class _FusedAttention(SelfAttention):
         )
 
 
-def _signatures(config: ModelConfig) -> dict[str, list[tuple[torch.dtype, tuple[str | int, ...]]]]:
+def _signatures(config: ModelConfig) -> dict[str, _Signature]:
     """Each stage's inputs. A name stands for a size that varies."""
     real, whole = torch.float32, torch.int64
+    pairs: _Signature = [
+        *[(real, ("mentions", 2 * MENTION_SIZE))] * 2,
+        *[(whole, ("pairs",))] * 2,
+        (whole, ("pairs", len(PAIR_FEATURES))),
+    ]
     return {
         "pieces": [(whole, ("windows", "length"))] * 2,
         "mentions": [(real, ("pieces", config.width)), *[(whole, ("mentions",))] * 3],
-        "relations": [
-            *[(real, ("pieces", CONTEXT_SIZE))] * 2,
-            *[(real, ("mentions", 2 * MENTION_SIZE))] * 2,
-            *[(whole, ("pairs",))] * 2,
-            (whole, ("pairs", len(PAIR_FEATURES))),
-            *[(whole, ("pairs", "length"))] * 3,
-        ],
+        "screen": pairs,
+        "relations": [*[(real, ("pieces", CONTEXT_SIZE))] * 2, *pairs, *[(whole, ("pairs", "length"))] * 3],
         "links": [
             *[(real, ("mentions", 2 * LINK_SIZE))] * 2,
             *[(whole, ("pairs",))] * 2,
@@ -52,12 +55,13 @@ def save_graphs(network: Network, config: ModelConfig, folder: Path) -> None:
     """Trace a quantised network, which is of no use in torch afterwards."""
     encoder = network.eval().pieces.encoder
     encoder.padded = False
-    for layer in encoder.layers:
-        layer.set_submodule("attend", _FusedAttention(config.heads))
+    for name, module in list(encoder.named_modules()):
+        if isinstance(module, SelfAttention):
+            encoder.set_submodule(name, _FusedAttention(module.heads))
     sizes = {"windows": 3, "length": 5, "pieces": 7, "mentions": 11, "pairs": 13}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    for stage, signature in _signatures(config).items():
-        module = network.get_submodule(stage)
+    for stage in stages_of(config):
+        module, signature = network.get_submodule(stage), _signatures(config)[stage]
         inputs = [
             torch.zeros([sizes[s] if isinstance(s, str) else s for s in shape], dtype=t) for t, shape in signature
         ]

@@ -13,7 +13,7 @@ from dist_kbp.models.encoder import Dropout, Encoder
 from dist_kbp.models.mentions import KINDS, TAGS
 from dist_kbp.schema.slots import ACTORS
 
-MENTION_SIZE, LINK_SIZE = 256, 96
+MENTION_SIZE, LINK_SIZE, SCREEN_SIZE = 256, 96, 48
 ATTENTION_HEADS, ATTENTION_SIZE, FARTHEST_POSITION = 2, 48, 32
 CONTEXT_SIZE = ATTENTION_HEADS * ATTENTION_SIZE
 
@@ -117,6 +117,24 @@ class RelationHead(nn.Module):
         return self.classify(self.dropout(functional.gelu(pair))), attention
 
 
+class Screen(nn.Module):
+    """A guess at whether the relation head would find anything in a pair, for a twentieth of its work."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.subject = nn.Linear(2 * MENTION_SIZE, 2 * SCREEN_SIZE)
+        self.filler = nn.Linear(2 * MENTION_SIZE, 2 * SCREEN_SIZE)
+        self.pair = PairVector(SCREEN_SIZE, PAIR_FEATURES)
+        self.score = nn.Linear(SCREEN_SIZE, 1)
+
+    def forward(
+        self, subjects: Tensor, fillers: Tensor, subject: Tensor, filler: Tensor, features: Tensor
+    ) -> tuple[Tensor]:
+        """A logit for each pair."""
+        pair = self.pair(_rows(self.subject(subjects), subject), _rows(self.filler(fillers), filler), features)
+        return (self.score(functional.gelu(pair))[:, 0],)
+
+
 class LinkHead(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -139,3 +157,4 @@ class Network(nn.Module):
         self.mentions = MentionStage(config)
         self.relations = RelationHead(len(config.slots.outputs))
         self.links = LinkHead()
+        self.screen = Screen() if config.screened else None

@@ -1,6 +1,6 @@
 """The network run on a CPU's integer vector instructions, without torch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -8,17 +8,15 @@ import numpy as np
 import onnxruntime
 from safetensors.numpy import load_file
 
-from dist_kbp.models.config import GRAPH_FILE, WEIGHTS_FILE, damaged
+from dist_kbp.models.config import GRAPH_FILE, WEIGHTS_FILE, ModelConfig, damaged
 from dist_kbp.models.pieces import Floats
-from dist_kbp.models.runtime import STAGES, Table
+from dist_kbp.models.runtime import Table, stages_of
 
 
-@cache
-def saturates() -> bool:
-    """Whether this CPU's fast 8-bit kernel overflows, as it does without VNNI. The exact one runs at half the speed."""
+def integer_product(size: int) -> Callable[[Table], Table]:
+    """Multiplies a square of bytes by one of the largest weights, on the fast 8-bit kernel."""
     from onnx import TensorProto, helper, numpy_helper
 
-    size = 64
     graph = helper.make_graph(
         [helper.make_node("MatMulInteger", ["x", "weights"], ["y"])],
         "probe",
@@ -30,22 +28,29 @@ def saturates() -> bool:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-    return bool((session.run(None, {"x": np.full((size, size), 255, np.uint8)})[0] != 255 * 127 * size).any())
+    return lambda rows: session.run(None, {"x": rows})[0]
+
+
+@cache
+def saturates() -> bool:
+    """Whether this CPU's fast 8-bit kernel overflows, as it does without VNNI. The exact one runs at half the speed."""
+    size = 64
+    return bool((integer_product(size)(np.full((size, size), 255, np.uint8)) != 255 * 127 * size).any())
 
 
 class OnnxRuntime:
     name = "cpu, int8"
     padding = 1
     batch_pieces = 384
-    group_pieces = 4096
+    group_pieces = 16_384
 
-    def __init__(self, folder: Path, threads: int) -> None:
+    def __init__(self, folder: Path, config: ModelConfig, threads: int) -> None:
         onnxruntime.disable_telemetry_events()
         try:
             self._weights = {
                 k: onnxruntime.OrtValue.ortvalue_from_numpy(v) for k, v in load_file(folder / WEIGHTS_FILE).items()
             }
-            self._sessions = {stage: self._session(folder, stage, threads) for stage in STAGES}
+            self._sessions = {stage: self._session(folder, stage, threads) for stage in stages_of(config)}
         except Exception as error:  # Neither library's errors share a narrower base.
             raise damaged(folder, error) from error
         self._inputs = {stage: [i.name for i in session.get_inputs()] for stage, session in self._sessions.items()}

@@ -1,9 +1,10 @@
 """Text as word pieces, and sentences packed into windows."""
 
 import re
+from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 
 import numpy as np
@@ -19,7 +20,8 @@ Floats = NDArray[np.float32]
 LONGEST_WINDOW = 256
 LONGEST_SENTENCE = LONGEST_WINDOW - 2
 SHAPES = 13
-_BLANK = re.compile(r"[^\S ]|[\x00-\x1f]")
+_MOST_KEPT, _LONGEST_KEPT = 200_000, 32
+_BLANK = re.compile(r"[\x00-\x1f\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
 _PLAIN_QUOTES = str.maketrans("“”‘’", "\"\"''")
 
 
@@ -64,17 +66,45 @@ def _character_classes() -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     return np.array([c.isupper() for c in characters]), np.array(inside)
 
 
+class _Spellings(dict[str, bytes]):
+    """The id, start and end of each piece of a word, packed. Most words recur, and the tokenizer is slow."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        super().__init__({"": b""})
+        self._tokenizer = tokenizer
+        tokenizer.encode_special_tokens = True  # "[SEP]" in a document is text.
+
+    def __missing__(self, word: str) -> bytes:
+        # The leading space gives a byte-level tokenizer the piece that it would use in running text.
+        found = self._tokenizer.encode(" " + word.translate(_PLAIN_QUOTES), add_special_tokens=False)
+        rows = ((piece, max(a - 1, 0), max(b - 1, 0)) for piece, (a, b) in zip(found.ids, found.offsets, strict=True))
+        packed = array("i", chain.from_iterable(rows)).tobytes()
+        if len(word) <= _LONGEST_KEPT and len(self) < _MOST_KEPT:
+            self[word] = packed
+        return packed
+
+
+_spellings = lru_cache(maxsize=2)(_Spellings)
+
+
+def _encode(spellings: _Spellings, plain: str, sentences: Sequence[Span]) -> tuple[Ints, Ints, Ints, Ints]:
+    """Each piece's id, start and end, and the number of pieces in each sentence."""
+    split = [plain[start:end].split(" ") for start, end in sentences]
+    words = list(chain.from_iterable(split))
+    packed = list(map(spellings.__getitem__, words))
+    ids, starts, ends = np.frombuffer(b"".join(packed), np.int32).reshape(-1, 3).T.astype(np.int64)
+    sizes, steps, lengths = (np.fromiter(map(len, own), np.int64) for own in (packed, words, split))
+    sizes //= 3 * np.int32().itemsize
+    openers, places = np.cumsum(lengths) - lengths, np.cumsum(steps + 1) - steps - 1
+    places += np.repeat(np.array([start for start, _ in sentences], np.int64) - places[openers], lengths)
+    origins = np.repeat(places, sizes)
+    return ids, starts + origins, ends + origins, np.add.reduceat(sizes, openers)
+
+
 def to_pieces(tokenizer: Tokenizer, text: str, sentences: Sequence[Span]) -> Pieces:
     """Sentences with no pieces are left out, and those too long for a window are cut at a clause."""
-    plain = _BLANK.sub(" ", text).translate(_PLAIN_QUOTES)
-    tokenizer.encode_special_tokens = True  # "[SEP]" in a document is text.
-    # The leading space gives a byte-level tokenizer the piece that it would use in running text.
-    encoded = [tokenizer.encode(" " + plain[start:end], add_special_tokens=False) for start, end in sentences]
-    counts = np.array([len(sentence) for sentence in encoded], dtype=np.int64)
-    ids = np.fromiter(chain.from_iterable(sentence.ids for sentence in encoded), np.int64)
-    offsets = np.fromiter(chain.from_iterable(chain.from_iterable(s.offsets for s in encoded)), np.int64)
-    origins = np.repeat(np.array([start for start, _ in sentences], dtype=np.int64), counts)
-    starts, ends = (np.maximum(offsets[side::2] - 1, 0) + origins for side in (0, 1))
+    plain = _BLANK.sub(" ", text)
+    ids, starts, ends, counts = _encode(_spellings(tokenizer), plain, sentences)
 
     capital, inside = _character_classes()
     points = np.minimum(np.frombuffer(f"{plain}  ".encode("utf-32-le"), np.uint32), len(capital) - 1)

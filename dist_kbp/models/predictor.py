@@ -1,7 +1,7 @@
 """Texts in; mentions, antecedents and relations out."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
@@ -13,6 +13,8 @@ from tokenizers import Tokenizer
 from dist_kbp.annotate.sentences import Span
 from dist_kbp.models.candidates import allowed_outputs, find_links, find_pairs
 from dist_kbp.models.config import DEFAULT_MODEL, TOKENIZER_FILE, ModelConfig, damaged
+from dist_kbp.models.learned.heads import Heads
+from dist_kbp.models.learned.reading import Reading
 from dist_kbp.models.mentions import TAGS, Mention, from_tags, without_loose_end
 from dist_kbp.models.pieces import Floats, Ints, Pieces, frame, to_pieces
 from dist_kbp.models.runtime import Runtime, Table, load_runtime
@@ -20,7 +22,8 @@ from dist_kbp.schema.slots import ACTORS, TYPES
 
 RELATION_FLOOR = 0.02
 _LINK_FLOOR = 0.002
-_OMITTED_LOGIT = -2.0
+_OMITTED_LOGIT, _SCREEN_LOGIT = -2.0, -3.0
+_ROWS_A_PIECE = {"links": 4, "screen": 16}
 _MOST_THREADS = 4  # The matrices are too small for more.
 
 
@@ -29,6 +32,8 @@ class Passage(NamedTuple):
     sentences: Sequence[Span]
     mentions: Sequence[Mention] | None = None
     """Mentions from elsewhere, in order, to use in place of the tagger's."""
+    amend: Callable[[list[Mention], Span], list[Mention]] | None = None
+    """Takes the mentions found in a span of the text, and gives those to use there, which must lie within it."""
 
 
 class Relation(NamedTuple):
@@ -49,6 +54,18 @@ class Prediction:
     relations: list[Relation] = field(default_factory=list)
     antecedents: dict[int, dict[int, float]] = field(default_factory=dict)
     """For each person and organisation, the probability of each likely antecedent; its own index means none."""
+    learned: list[tuple[int, int | Mention, str, float]] = field(default_factory=list)
+    """The subject, filler, slot and probability of what learned slots find. A filler may be none of `mentions`."""
+
+    def admit_learned(self) -> None:
+        """Make these ordinary relations, with their new mentions last. Until then they affect no other slot."""
+        for subject, filler, slot, probability in self.learned:
+            if isinstance(filler, Mention):
+                self.mentions.append(filler)
+                self.sentence_of.append(self.sentence_of[subject])
+                filler = len(self.mentions) - 1
+            self.relations.append(Relation(subject, filler, slot, probability, 0.0))
+        self.learned = []
 
 
 @dataclass
@@ -71,13 +88,18 @@ class Predictor:
     def __init__(self, config: ModelConfig, tokenizer: Tokenizer, runtime: Runtime) -> None:
         self.config, self.runtime, self._tokenizer = config, runtime, tokenizer
         self._allowed = allowed_outputs(config.slots)
+        self.watchers: list[Callable[[Reading], None]] = []
+        """Each is shown every group that has a mention."""
 
     @classmethod
     def load(cls, folder: Path | None = None, threads: int | None = None) -> "Predictor":
         """The default model unless a folder is given, on a GPU if there is one."""
         folder, threads = folder or DEFAULT_MODEL, min(threads or _MOST_THREADS, os.cpu_count() or 1)
         config = ModelConfig.load(folder)
-        return cls(config, load_tokenizer(folder), load_runtime(folder, config, threads))
+        predictor = cls(config, load_tokenizer(folder), load_runtime(folder, config, threads))
+        if config.learned_records:
+            predictor.watchers.append(Heads.load(folder, config))
+        return predictor
 
     def __call__(self, passages: Sequence[Passage]) -> list[Prediction]:
         works = []
@@ -138,9 +160,15 @@ class Predictor:
         for (work, _), end, count in zip(group, np.cumsum(counts).tolist(), counts, strict=True):
             work.anaphors.append(anaphors[end - count : end])
             work.antecedents.append(antecedents[end - count : end])
+        for watch in self.watchers:
+            stretches = [(work.pieces, own[0][0], own[-1][1]) for work, own in group]
+            watch(Reading(self.runtime, stretches, states, keys, values, subjects, first, last, kinds, owners))
 
         outputs = self.config.slots.outputs
         pairs = find_pairs(kinds, first, last, np.append(np.concatenate(bounds), size), self._allowed)
+        if self.config.screened:
+            guesses = self._logits("screen", (subjects, fillers), (pairs.subject, pairs.filler, pairs.features))
+            pairs = pairs.only(guesses > _SCREEN_LOGIT)
         scores = np.empty((len(pairs.subject), len(outputs) + 1), np.float32)
         for rows, length in pairs.batches(max(self.runtime.padding, 8), self.runtime.batch_pieces * 4):
             inputs = pairs.inputs(rows, length, first, last)
@@ -174,16 +202,21 @@ class Predictor:
         logits, states, keys, values = (self.runtime.join(tables)[rows] for tables in zip(*results, strict=True))
         return self.runtime.fetch(logits), states, keys, values
 
+    def _logits(self, stage: str, tables: Sequence[Table], columns: Sequence[Ints]) -> Floats:
+        """One for each row of the columns, which index the tables."""
+        logits = np.empty(len(columns[0]), np.float32)
+        for start in range(0, len(logits), size := self.runtime.batch_pieces * _ROWS_A_PIECE[stage]):
+            inputs = (column[start : start + size] for column in columns)
+            logits[start : start + size] = self.runtime.fetch(self.runtime.run(stage, *tables, *inputs)[0])
+        return logits
+
     def _link(self, work: _Work) -> None:
         prediction = work.prediction
         links = find_links(work.passage.text, prediction.mentions, np.array(prediction.sentence_of, dtype=np.int64))
         if not len(links.mention):
             return
         tables = self.runtime.join(work.anaphors), self.runtime.join(work.antecedents)
-        logits = np.empty(len(links.mention), np.float32)
-        for start in range(0, len(logits), size := self.runtime.batch_pieces * 4):
-            inputs = (column[start : start + size] for column in (links.mention, links.candidate, links.features))
-            logits[start : start + size] = self.runtime.fetch(self.runtime.run("links", *tables, *inputs)[0])
+        logits = self._logits("links", tables, (links.mention, links.candidate, links.features))
         opens = links.mention == links.candidate
         starts, group = np.flatnonzero(opens), np.cumsum(opens) - 1
         weights = np.exp(logits - np.maximum.reduceat(logits, starts)[group])
@@ -208,6 +241,8 @@ def _find_mentions(work: _Work, start: int, end: int, logits: Floats) -> list[Me
         found = [Mention(low, high, TYPES[t], p) for low, high, t, p in spans if low < high]
     else:
         found = [mention for mention in given if starts[0] <= mention.start < ends[-1]]
+    if work.passage.amend:
+        found = work.passage.amend(found, (int(starts[0]), int(ends[-1])))
     sentences, actors = np.nonzero(np.maximum.reduceat(logits[:, TAGS:], bounds) > _OMITTED_LOGIT)
     for at, actor in zip(starts[bounds[sentences]].tolist(), actors.tolist(), strict=True):
         found.append(Mention(at, at, ACTORS[actor]))

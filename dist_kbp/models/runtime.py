@@ -9,7 +9,6 @@ from typing import Any, Protocol
 from dist_kbp.models.config import ModelConfig
 from dist_kbp.models.pieces import Floats
 
-STAGES = ("pieces", "mentions", "relations", "links")
 Table = Any
 """Rows of numbers where the runtime keeps them: a NumPy array, or a tensor on its device."""
 
@@ -29,6 +28,10 @@ class Runtime(Protocol):
     def fetch(self, table: Table) -> Floats: ...
 
 
+def stages_of(config: ModelConfig) -> list[str]:
+    return ["pieces", "mentions", *["screen"] * config.screened, "relations", "links"]
+
+
 def count_gpus() -> int:
     """The CUDA devices that torch can use. A machine with no driver answers without importing torch."""
     if not (shutil.which("nvidia-smi") or os.path.exists("/dev/nvidiactl")):
@@ -45,4 +48,4 @@ def load_runtime(folder: Path, config: ModelConfig, threads: int) -> Runtime:
         return TorchRuntime.load(folder, config, "cuda", threads)
     from dist_kbp.models.onnx_runtime import OnnxRuntime
 
-    return OnnxRuntime(folder, threads)
+    return OnnxRuntime(folder, config, threads)

@@ -13,8 +13,8 @@ import ray.data
 from ray._private.worker import global_worker
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from dist_kbp.errors import KbpError
-from dist_kbp.pipeline.cluster import restore_home
+from dist_kbp.errors import KbpError, ModelError
+from dist_kbp.pipeline.cluster import is_private, restore_home
 from dist_kbp.pipeline.datasets import dataset_of, on_ray_data, outcomes, work_on
 from dist_kbp.pipeline.model_files import model_digest, read_model, write_model
 from dist_kbp.pipeline.planning import Task
@@ -48,6 +48,8 @@ class ShardActor:
         self._setup.reach.check()
         config = self._setup.config
         if model_digest(read_model(config.model)) != config.model_digest:
+            if is_private():
+                raise ModelError("The model's files changed during the run. Run the same command again.")
             assert global_worker.node
             copy = Path(global_worker.node.get_session_dir_path(), "dist-kbp", config.model_digest)
             write_model(ray.get(self._setup.model), copy)
@@ -81,7 +83,7 @@ def run_on_ray(
 ) -> Generator[ShardReport, None, None]:
     """Needs a connection. Calls `ready` when the cluster has room and has passed its checks."""
     reach = Reach.of(config.out, config.run, (part for task in tasks for part in task.shard.parts))
-    setup = _Setup(config, reach, ray.put(read_model(config.model)), hide_gpus=share == 0)
+    setup = _Setup(config, reach, ray.put({} if is_private() else read_model(config.model)), hide_gpus=share == 0)
     with on_ray_data():
         pool = plan_pool(workers, share, len(tasks))
         _check_nodes(reach, pool.gpu_share)

@@ -7,18 +7,25 @@ import site
 import socket
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from unittest.mock import DEFAULT, patch
 
+import psutil
 import ray
 from ray._private import ray_constants
+from ray._private.node import Node
+from ray._private.worker import global_worker
 
 from dist_kbp.errors import InputError
 
 _OBJECT_STORE_BYTES = 200 << 20  # Only descriptions of shards pass through it.
 _TOKEN = secrets.token_hex(32)  # Ray caches a token for the life of the process.
-USER_HOME = "DIST_KBP_HOME"
+USER_HOME, _PRIVATE = "DIST_KBP_HOME", "DIST_KBP_PRIVATE_RAY"
+# On a laptop these take seconds to start and a share of its cores, and nothing reads them. `ray.init` has no switch.
+_UNUSED_PROCESSES: dict[str, Any] = dict.fromkeys(("start_monitor", "start_log_monitor", "start_api_server"), DEFAULT)
+_NO_METRICS = {"enable_metrics_collection": False, "task_events_report_interval_ms": 0}
 
 
 @contextmanager
@@ -85,15 +92,38 @@ def loopback() -> Iterator[dict[str, str]]:
             ray_constants.ENABLE_RAY_CLUSTER, ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = constants
 
 
+def is_private() -> bool:
+    """Whether Ray is the one that `connected` started, which has a single node for good."""
+    return _PRIVATE in os.environ
+
+
 @contextmanager
 def _private_ray() -> Iterator[None]:
-    with loopback() as private:
+    with loopback() as private, environment({_PRIVATE: "1"}):
         try:
-            with environment(private):
-                _init(address="local", include_dashboard=False, object_store_memory=_OBJECT_STORE_BYTES)
+            with environment(private), patch.multiple(Node, **_UNUSED_PROCESSES):
+                _init(
+                    address="local",
+                    include_dashboard=False,
+                    object_store_memory=_OBJECT_STORE_BYTES,
+                    _system_config=dict(_NO_METRICS),
+                )
             yield
         finally:
-            ray.shutdown()
+            _shut_down()
+
+
+def _shut_down() -> None:
+    """A worker can deadlock in Ray's own code as it exits, and would then hold its memory for good."""
+    raylets = global_worker.node.all_processes.get("raylet", ()) if global_worker.node else ()
+    workers = []
+    for raylet in raylets:
+        with suppress(psutil.Error):
+            workers += psutil.Process(raylet.process.pid).children(recursive=True)
+    ray.shutdown()
+    for worker in workers:
+        with suppress(psutil.Error):
+            worker.kill()
 
 
 @contextmanager

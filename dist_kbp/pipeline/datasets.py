@@ -36,8 +36,9 @@ def on_ray_data() -> Iterator[None]:
 
 
 def dataset_of(work: Sequence[object]) -> ray.data.Dataset:
-    rows = pa.table({"work": pa.array(list(map(pickle.dumps, work)), pa.large_binary())})
-    return ray.data.from_arrow(rows, override_num_blocks=len(work))
+    """A block for each piece. `from_arrow` would start workers only to count their rows."""
+    dataset: ray.data.Dataset = ray.data.from_blocks([pa.table({"work": [pickle.dumps(piece)]}) for piece in work])
+    return dataset
 
 
 def work_on(rows: pa.Table, do: Callable[[Any], object]) -> pa.Table:

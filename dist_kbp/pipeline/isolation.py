@@ -12,15 +12,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 from dist_kbp.corpus.documents import Document, Reject, valid_text
 from dist_kbp.corpus.readers import read_records, to_item
 from dist_kbp.corpus.shards import Shard
 from dist_kbp.errors import KbpError
+from dist_kbp.extract.choices import Choices
 from dist_kbp.extract.extractor import Extractor
-from dist_kbp.models.predictor import Predictor
 from dist_kbp.pipeline.batches import Tables, extracted, joined, rejected
 
 _Place = tuple[int, int]
@@ -37,8 +36,8 @@ class _Step(NamedTuple):
 
 
 class Isolated:
-    def __init__(self, shard: Shard, model: Path | None, threads: int | None) -> None:
-        self._work = shard, model, threads
+    def __init__(self, shard: Shard, choices: Choices, threads: int | None) -> None:
+        self._work = shard, choices, threads
         self.device: str | None = None
 
     def __iter__(self) -> Iterator[Tables]:
@@ -87,10 +86,9 @@ class Isolated:
                 child.kill()
 
 
-def _messages(shard: Shard, model: Path | None, threads: int | None, start: _Place) -> Iterator[object]:
-    predictor = Predictor.load(model, threads)
-    extract = Extractor(predictor)
-    yield predictor.runtime.name
+def _messages(shard: Shard, choices: Choices, threads: int | None, start: _Place) -> Iterator[object]:
+    extract = Extractor(choices.load(threads))
+    yield extract.reader.device
     for index, part in islice(enumerate(shard.parts), start[0], None):
         first = start[1] if index == start[0] else 0
         remedy = "kills the process, as by using up memory. Mend it, split it or leave it out."

@@ -6,17 +6,16 @@ from collections.abc import Generator, Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
-from pathlib import Path
 
 from dist_kbp.corpus.documents import Fields
 from dist_kbp.corpus.inputs import absolute, check_columns, list_files
 from dist_kbp.corpus.parts import Part
 from dist_kbp.errors import InputError
+from dist_kbp.extract.choices import Choices, model_slots
 from dist_kbp.extract.extractor import FLOOR
 from dist_kbp.kb.forgetting import reopen
 from dist_kbp.kb.store import Manifest, Store
-from dist_kbp.models.config import DEFAULT_MODEL, ModelConfig, model_folder
-from dist_kbp.pipeline.model_files import model_digest, read_model
+from dist_kbp.pipeline.model_files import fingerprints
 from dist_kbp.pipeline.planning import Task, plan
 from dist_kbp.pipeline.reducing import forgotten, reduce_shards
 from dist_kbp.pipeline.report import ShardReport, reported
@@ -51,6 +50,9 @@ def build(
     workers: int | None = None,
     gpus_per_worker: float | None = None,
     model: Location | None = None,
+    annotator: str = "builtin",
+    stanza_dir: Location | None = None,
+    coreference: bool = False,
     address: str | None = None,
     threshold: float | None = None,
     collation: str = "sources",
@@ -71,12 +73,12 @@ def build(
     check_folder(out, "extract into")
     if collation not in COLLATIONS:
         raise InputError(f"There is no collation {collation!r}. The policies are {', '.join(COLLATIONS)}.")
-    folder = None if model is None else model_folder(Path(model))
-    slots = ModelConfig.load(folder or DEFAULT_MODEL).slots
+    choices = Choices.checked(model, annotator, stanza_dir, coreference)
+    slots = model_slots(choices.model)
     if threshold is not None:
         slots = Slots(record | {"threshold": threshold} for record in slots.records())
 
-    settings = {"model": model_digest(read_model(folder)), "version": version("dist-kbp")}
+    settings = fingerprints(choices) | {"version": version("dist-kbp")}
 
     store = Store(out)
     store.previous()
@@ -96,7 +98,14 @@ def build(
 
         if pending:
             run.begin("starting")
-            config = WorkerConfig(out=store.url, run=run.report.id, model=folder, model_digest=settings["model"])
+            config = WorkerConfig(
+                out=store.url,
+                run=run.report.id,
+                choices=choices,
+                model=choices.model,
+                model_digest=settings["model"],
+                stanza_digest=settings.get("stanza", ""),
+            )
             if len(pending) > 1 or address or gpus_per_worker is not None:
                 from dist_kbp.pipeline.actors import run_on_ray
                 from dist_kbp.pipeline.cluster import connected
@@ -120,7 +129,7 @@ def build(
                 settings=settings,
                 shard_size=size,
                 shards=shards,
-                options={"model": folder and str(folder), "threshold": threshold, "collation": collation},
+                options=choices.options() | {"threshold": threshold, "collation": collation},
                 slots=slots.records(),
                 **vars(reduction),
             )

@@ -19,14 +19,18 @@ def _run(calls: pa.Table) -> pa.Table:
     return work_on(calls, lambda call: call())
 
 
-def calls_on_ray(calls: Sequence[Callable[[], T]], most: int | None = None) -> Iterator[T]:
-    """Their results, in any order. At `most` so many run at once."""
+def calls_on_ray(
+    calls: Sequence[Callable[[], T]], most: int | None = None, cores: int = 1, gpus: int = 0
+) -> Iterator[T]:
+    """Their results, in any order. At `most` so many run at once, each with these cores and GPUs."""
     if not calls:
         return
     with on_ray_data():
         pool = ray.data.TaskPoolStrategy(size=most)
         yield from outcomes(
-            dataset_of(calls).map_batches(_run, batch_format="pyarrow", batch_size=1, num_cpus=1, compute=pool)
+            dataset_of(calls).map_batches(
+                _run, batch_format="pyarrow", batch_size=1, num_cpus=cores, num_gpus=gpus, compute=pool
+            )
         )
 
 

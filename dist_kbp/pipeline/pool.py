@@ -10,6 +10,7 @@ import yaml
 from ray.util.placement_group import placement_group, remove_placement_group
 
 from dist_kbp.errors import InputError
+from dist_kbp.pipeline.cluster import is_private
 
 _ACTORS_PER_GPU = 8  # One actor's tokenising and decoding cannot keep a GPU busy.
 BUSY_SECONDS, LAUNCH_SECONDS = 15, 20 * 60
@@ -83,7 +84,7 @@ def _launchable_nodes() -> list[Nodes]:
 
 def plan_pool(workers: int | None, share: float | None, tasks: int) -> Pool:
     """Returns once there is room for one actor, which may mean waiting for a node to be launched."""
-    live, launchable = list(live_nodes().values()), _launchable_nodes()
+    live, launchable = list(live_nodes().values()), [] if is_private() else _launchable_nodes()
     grows = sum(kind.number for kind in launchable) > len(live)
     nodes = launchable if grows else live
     share = gpu_share(nodes, workers, tasks, pack=grows) if share is None else share

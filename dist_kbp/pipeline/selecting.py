@@ -2,18 +2,20 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from dist_kbp.corpus.documents import Document, Fields
 from dist_kbp.corpus.inputs import list_files
+from dist_kbp.corpus.shards import shard_size
 from dist_kbp.errors import InputError
-from dist_kbp.expansion.run import check_ours
+from dist_kbp.extract.choices import Choices, model_slots
 from dist_kbp.ids import digest
 from dist_kbp.kb.locking import locked
 from dist_kbp.kb.store import Store
+from dist_kbp.pipeline.claims import Claims
 from dist_kbp.pipeline.reducing import forgotten
 from dist_kbp.query.folder import FolderTables
 from dist_kbp.query.tables import Row
@@ -29,10 +31,17 @@ class Selection:
         self.store = Store(kb)
         previous = self.store.previous()
         self.folder = Folder(f"{self.store.url}.corpus")
-        check_ours(self.folder, _MARK, "The chosen documents are kept there. Move it, or give KB another name.")
+        remedy = "The chosen documents are kept there. Move it, or give KB another name."
+        self.folder.check_ours(_MARK, "expand", remedy)
         given = {name: value for name, value in options.items() if value is not None}
+        if given.get("annotator", "stanza") != "stanza":
+            given.setdefault("coreference", False)
         self.options = (previous.options if previous else {}) | given
         """For `build`. Left to its defaults, it would undo the model, threshold and collation of earlier runs."""
+        choices = Choices.stored(self.options)
+        self.slots = model_slots(choices.model)
+        self.claims = Claims(self.folder, choices, self.options.get("workers"))
+        self._resources = ExitStack()
 
     @property
     def index(self) -> Path:
@@ -43,7 +52,7 @@ class Selection:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         self.folder.write_json(_MARK, "The documents that `dist-kbp expand --corpus` chose, and its index.")
-        with locked(self.folder):
+        with locked(self.folder), self._resources:
             yield
 
     def extract(self, documents: Sequence[Document]) -> int:
@@ -63,6 +72,11 @@ class Selection:
 
         from dist_kbp.pipeline.job import build
 
+        # `build` would start Ray for more than one shard, and stop it again in every round.
+        if sum(len(own.text) for own in lacking.values()) > 2 * (previous.shard_size if previous else shard_size(())):
+            from dist_kbp.pipeline.cluster import connected
+
+            self._resources.enter_context(connected(self.options.get("address")))
         if self.folder.children(_DOCUMENTS):
             build(copies, self.store.url, **self.options)
         else:

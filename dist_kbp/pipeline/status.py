@@ -25,15 +25,19 @@ class Status(Report):
     rejects_by_reason: dict[str, int]
 
 
-def status(location: Location) -> Status:
-    check_folder(location, "report on")
-    store = Store(location)
+def latest_run(store: Store) -> Report:
     report = _report(store)
     if report.state == "running" and not is_locked(store):
         report, before = _report(store), report  # It may have ended in between.
         if report == before:
             report.state = "killed"
-    left = None
+    return report
+
+
+def status(location: Location) -> Status:
+    check_folder(location, "report on")
+    store = Store(location)
+    report, left = latest_run(store), None
     if report.state == "running":
         spent, silent = report.seconds.get(report.stage, 0), max(time.time() - report.updated, 0)
         report.seconds[report.stage] = spent + silent

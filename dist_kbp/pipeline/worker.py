@@ -2,24 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from dist_kbp.corpus.documents import PASSING_REASONS
 from dist_kbp.corpus.shards import Shard
 from dist_kbp.errors import StoreError
+from dist_kbp.extract.choices import Choices
 from dist_kbp.extract.extractor import Extractor
 from dist_kbp.kb.parquet import table_writer
 from dist_kbp.kb.store import SHARDS, Store, shard_file, shard_marker
-from dist_kbp.models.predictor import Predictor
 from dist_kbp.pipeline.batches import Tables, extracted, read_batches, renumbered
 from dist_kbp.pipeline.isolation import Isolated
 from dist_kbp.pipeline.planning import Task
 from dist_kbp.pipeline.report import ShardReport, Stopwatch
 from dist_kbp.schema.tables import SHARD_TABLES
-
-# These may go better next time though the file has not changed, so a shard that has one is not marked as done.
-_PASSING_REASONS = {"unreadable", "missing_package", "failed"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,18 +25,22 @@ class WorkerConfig:
     out: str
     run: str
     """The id in the run's report."""
+    choices: Choices
     model: Path | None
-    """None is the default model, wherever the worker's own installation keeps it."""
+    """Where the worker finds the chosen model: the driver's folder, or a copy of it."""
     model_digest: str
+    stanza_digest: str
 
 
 class ShardWorker:
     def __init__(self, config: WorkerConfig, threads: int | None) -> None:
-        self._store, self._model, self._threads = Store(config.out), config.model, threads
+        self._store, self._threads = Store(config.out), threads
+        stanza = config.choices.stanza and config.choices.stanza.find_copy(config.stanza_digest)
+        self._choices = replace(config.choices, model=config.model, stanza=stanza)
 
     @cached_property
-    def _predictor(self) -> Predictor:
-        return Predictor.load(self._model, self._threads)
+    def _extractor(self) -> Extractor:
+        return Extractor(self._choices.load(self._threads))
 
     def __call__(self, task: Task) -> ShardReport:
         """Write the shard's tables, then its marker. Running it twice does no harm."""
@@ -52,12 +54,12 @@ class ShardWorker:
             self._store.write_json(begun, True)
             try:
                 if died:
-                    isolated = Isolated(task.shard, self._model, self._threads)
+                    isolated = Isolated(task.shard, self._choices, self._threads)
                     words, complete = self._write(task, isolated, watch)
                     device = isolated.device
                 else:
                     words, complete = self._write(task, self._extracted(task.shard, watch), watch)
-                    device = self._predictor.runtime.name
+                    device = self._extractor.reader.device
             finally:
                 with suppress(StoreError):
                     self._store.remove_file(begun)
@@ -68,7 +70,7 @@ class ShardWorker:
 
     def _extracted(self, shard: Shard, watch: Stopwatch) -> Iterator[Tables]:
         watch.begin("loading")
-        extract = Extractor(self._predictor)
+        extract = self._extractor
         watch.begin("reading")
         for batch in read_batches(shard):
             watch.begin("extracting")
@@ -92,4 +94,4 @@ class ShardWorker:
                 watch.begin(between)
             watch.begin("writing")
         watch.begin("writing")
-        return words, not reasons & _PASSING_REASONS
+        return words, not reasons & PASSING_REASONS

@@ -7,11 +7,13 @@ from typing import Any
 
 PUBLIC_TABLES = ("documents", "evidence", "entities", "facts", "mentions", "rejects")
 FORMATS = ("jsonl", "csv", "parquet", "graphml")
+ANNOTATORS = ("builtin", "stanza", "lists")
 COLLATIONS = ("sources", "ubc1", "ubc2", "ubc3")
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel carries the folder inside the package; a checkout has it at the top level.
 _FOLDER = (_PACKAGE.parent if (_PACKAGE.parent / "schemas" / "slots.toml").exists() else _PACKAGE) / "schemas"
+SURPRISE_SLOTS = _FOLDER / "surprise"
 
 
 @cache

@@ -58,6 +58,7 @@ def sentence_words(sentence: str) -> tuple[str, ...]:
     return name_words(sentence) + (name_words(apart) if apart != sentence else ())
 
 
+@lru_cache(maxsize=1 << 16)
 def core_words(name: str) -> tuple[str, ...]:
     """The words of a name, less a closing legal suffix."""
     words = name_words(name)
@@ -66,6 +67,7 @@ def core_words(name: str) -> tuple[str, ...]:
     return words
 
 
+@lru_cache(maxsize=1 << 16)
 def initials(words: tuple[str, ...]) -> str:
     return "".join(word[0] for word in words if word not in ("of", "and", "for", "the", "on", "in"))
 
@@ -97,6 +99,7 @@ def block_of(name: str, is_person: bool) -> str | None:
     return next(iter(words[2:] if words[1:2] == ("of",) else ()), words[0]) if words else None
 
 
+@lru_cache(maxsize=1 << 16)
 def form_of(text: str) -> Form:
     if not text:
         return Form.OMITTED

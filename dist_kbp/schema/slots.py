@@ -1,7 +1,7 @@
 """Mention types and slots."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
 from typing import Any
@@ -15,6 +15,8 @@ ACTORS = (PERSON, ORGANIZATION)
 PLACES = (CITY, STATE, COUNTRY, LOCATION)
 VALUES = ("DATE", "NUMBER", "TITLE", "NATIONALITY", "RELIGION", "IDEOLOGY", "CRIMINAL_CHARGE", "CAUSE_OF_DEATH", "URL")
 TYPES = (*ACTORS, *PLACES, *VALUES)
+PHRASE = "PHRASE"
+"""The type of a learned slot's filler that is of none of these."""
 ALIAS_SLOTS = ("per:alternate_names", "org:alternate_names")
 
 
@@ -41,6 +43,10 @@ class Slot:
         return self.relation or self.name
 
     @property
+    def record(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if value not in (None, ())}
+
+    @property
     def spellings(self) -> tuple[str, ...]:
         return (self.name, *self.tac_2010, *self.other_spellings, *filter(None, [self.cold_start]))
 
@@ -48,14 +54,15 @@ class Slot:
 class Slots:
     """The slots of one model or knowledge base."""
 
-    def __init__(self, records: Iterable[Mapping[str, Any]]) -> None:
+    def __init__(self, records: Iterable[Mapping[str, Any]], learned: Sequence[Mapping[str, Any]] = ()) -> None:
+        """The `learned` slots have heads of their own, and so are not among the network's `outputs`."""
         self._slots: dict[str, Slot] = {}
-        for record in records:
+        for record in (*records, *learned):
             fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in record.items()}
             self._slots[record["name"]] = Slot(**fields)
         self._spelled = {spelling: slot for slot in self for spelling in slot.spellings}
         self._typed = {(slot.output, slot.subject, filler): slot for slot in self for filler in slot.fillers}
-        self.outputs = list(dict.fromkeys(slot.output for slot in self))
+        self.outputs = list(dict.fromkeys(slot.output for slot in list(self)[: len(self._slots) - len(learned)]))
 
     def __iter__(self) -> Iterator[Slot]:
         return iter(self._slots.values())
@@ -78,7 +85,7 @@ class Slots:
         return self._typed.get((output, subject, filler))
 
     def records(self) -> list[dict[str, Any]]:
-        return [{key: value for key, value in asdict(slot).items() if value not in (None, ())} for slot in self]
+        return [slot.record for slot in self]
 
 
 @cache

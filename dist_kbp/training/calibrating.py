@@ -57,6 +57,7 @@ def calibrate(folder: Path, examples: Sequence[Example]) -> int:
     if any(example.judged is not None for example in examples):
         raise InputError('Calibration needs fully labelled passages, with "judged": "all".')
     predictor = Predictor.load(folder)
+    predictor.watchers.clear()  # The passages say nothing of learned slots.
     config = predictor.config = replace(predictor.config, calibration_record={})
     extract = Extractor(predictor)
     facts = [

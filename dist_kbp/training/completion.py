@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import product
 
 from dist_kbp.evaluation.examples import Example
-from dist_kbp.evaluation.scoring import overlap
 from dist_kbp.extract.referents import resolve
 from dist_kbp.models.mentions import Mention
+from dist_kbp.models.pairs.instances import overlap
 from dist_kbp.models.predictor import Passage, Prediction, Predictor, Relation
 from dist_kbp.schema.names import RELATIVE_PRONOUNS, Form, form_of
 from dist_kbp.schema.slots import ACTORS, PERSON, PLACES, Slots
@@ -64,6 +64,11 @@ def _merge(example: Example, prediction: Prediction, slots: Slots) -> Example:
 
     guesses = {relation[:3]: relation for relation in prediction.relations}
     relations = {key: relation for key, relation in guesses.items() if not is_judged(relation)}
+    for pair in set(example.listed) - {relation[:2] for relation in example.relations}:
+        for one, other in product(*(standing_for(example.mentions[index]) for index in pair)):
+            for denied in slots.outputs:
+                relations.pop((one, other, denied), None)
+                relations.pop((other, one, inverses.get(denied, "")), None)
     for labelled in example.relations:
         arguments = (standing_for(example.mentions[index]) for index in (labelled.subject, labelled.filler))
         for one, other in product(*arguments):
@@ -91,4 +96,5 @@ def _merge(example: Example, prediction: Prediction, slots: Slots) -> Example:
             if relation.subject in place and relation.filler in place
         ],
         judged=None,
+        listed=(),
     )

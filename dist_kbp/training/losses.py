@@ -16,7 +16,7 @@ from dist_kbp.models.runtime import Table
 from dist_kbp.training.targets import Targets
 
 _MASKED = 0.06
-_RELATION_WEIGHT, _FORMER_WEIGHT = 1.5, 1.5
+_RELATION_WEIGHT, _FORMER_WEIGHT, _SCREEN_WEIGHT = 1.5, 1.5, 0.1
 
 
 class JointLoss:
@@ -68,6 +68,12 @@ class JointLoss:
             scores, _ = self._network.relations(keys, values, subjects, fillers, *inputs)
             target, weight = self._tensors(wanted[chosen], weights[chosen].astype(np.float32))
             loss = loss + functional.binary_cross_entropy_with_logits(scores.float(), target, weight, reduction="sum")
+            if self._network.screen:  # It follows the relation head, and teaches the rest of the network nothing.
+                [guess] = self._network.screen(subjects.detach(), fillers.detach(), *inputs[:3])
+                found = (scores.detach().float().sigmoid().maximum(target) * (weight > 0))[:, :-1].amax(1)
+                loss = loss + _SCREEN_WEIGHT * functional.binary_cross_entropy_with_logits(
+                    guess.float(), found, reduction="sum"
+                )
         return loss + self._links(placed, anaphors, antecedents)
 
     def _omitted(self, batch: Sequence[Targets], logits: Tensor, bounds: Table) -> Tensor:

@@ -9,7 +9,7 @@ from random import Random
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from tqdm import tqdm
 
@@ -17,12 +17,14 @@ from dist_kbp.errors import InputError
 from dist_kbp.evaluation.examples import Example
 from dist_kbp.evaluation.scoring import score
 from dist_kbp.models.config import ModelConfig
+from dist_kbp.models.devices import best_device, best_precision, reduced
 from dist_kbp.models.network import Network
 from dist_kbp.models.predictor import Predictor
 from dist_kbp.models.torch_runtime import TorchRuntime
 from dist_kbp.training.augment import Augmenter
 from dist_kbp.training.completion import complete
 from dist_kbp.training.losses import JointLoss
+from dist_kbp.training.resuming import restore_state, save_state
 from dist_kbp.training.targets import Targets, to_targets
 
 log = logging.getLogger(__name__)
@@ -39,16 +41,16 @@ class Recipe:
     """The top layer's. It falls to half of this at the embeddings, and the heads have a rate of their own."""
     batch_pieces: int = 1024
     seed: int = 0
+    patience: int | None = None
+    """Stop after this many epochs that are no better than the best on the dev passages, and keep the best."""
 
     def __post_init__(self) -> None:
-        if self.epochs < 1 or not 0 < self.learning_rate < 1 or self.seed < 0:
+        if (
+            min(self.epochs, 1 if self.patience is None else self.patience) < 1
+            or not 0 < self.learning_rate < 1
+            or self.seed < 0
+        ):
             raise InputError("Give at least one epoch, a learning rate between 0 and 1, and a seed of 0 or more.")
-
-
-def _precision(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware has it; emulated, it is slower than float32."""
-    native = torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native else torch.float32
 
 
 class Trainer:
@@ -57,9 +59,11 @@ class Trainer:
     ) -> None:
         self._is_trained = is_trained
         self._config, self._tokenizer, self._recipe = config, tokenizer, recipe
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self._network, self._precision = network.to(self._device), _precision(self._device)
+        self._device = best_device()
+        self._network, self._precision = network.to(self._device), best_precision(self._device)
         self._loss = JointLoss(network, config)
+        self._scores: list[float] = []
+        self._best: dict[str, torch.Tensor] = {}
         groups: dict[tuple[float, float], list[torch.nn.Parameter]] = {}
         for name, parameter in network.named_parameters():
             rate = _HEAD_RATE
@@ -94,6 +98,8 @@ class Trainer:
         first_epoch, first_step = self._restore(checkpoint) if checkpoint.exists() else (0, 0)
         saved = time.monotonic()
         for epoch in range(first_epoch, epochs):
+            if self._best and epoch - 1 - np.argmax(self._scores) >= (self._recipe.patience or epochs):
+                break
             if partial and (epoch >= _PARTIAL_FROM * epochs or not full or self._is_trained):
                 full, partial = full + complete(self.predictor(), partial), []
             random = Random(f"{self._recipe.seed}:{epoch}")
@@ -107,9 +113,15 @@ class Trainer:
                     self._save(checkpoint, epoch, step + 1)
                     saved = time.monotonic()
                     log.info("Saved a checkpoint at batch %d of %d", step + 1, len(batches))
+            figures = score(self.predictor(), dev) if dev else {}
+            self._scores.append(figures.get("f1", 0))
+            if self._recipe.patience and self._scores[-1] > max([0, *self._scores[:-1]]):
+                self._best = {name: own.detach().clone() for name, own in self._network.named_parameters()}
             self._save(checkpoint, epoch + 1, 0)
-            figures = ", ".join(f"{k} {v:.3f}" for k, v in score(self.predictor(), dev).items()) if dev else "done"
-            log.info("Epoch %d of %d: %s", epoch + 1, epochs, figures)
+            log.info(
+                "Epoch %d of %d: %s", epoch + 1, epochs, ", ".join(f"{k} {v:.3f}" for k, v in figures.items()) or "done"
+            )
+        self._network.load_state_dict(self._best, strict=False)
 
     def _batches(self, examples: list[Example], random: Random) -> list[list[Targets]]:
         """Passages of like length together, so that little is padding, and the batches in random order."""
@@ -131,7 +143,7 @@ class Trainer:
         torch.manual_seed(random.integers(1 << 62))
         for group in self._optimizer.param_groups:
             group["lr"] = group["peak"] * min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
-        with torch.autocast(self._device.type, self._precision, enabled=self._precision != torch.float32):
+        with reduced(self._device, self._precision):
             loss = self._loss(batch, random) / self._recipe.batch_pieces
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, foreach=True)
@@ -139,20 +151,14 @@ class Trainer:
         self._optimizer.zero_grad()
 
     def _save(self, checkpoint: Path, epoch: int, step: int) -> None:
-        tensors = {"position": torch.tensor([epoch, step]), **self._network.state_dict(prefix="network.")}
-        for name, parameter in self._network.named_parameters():
-            tensors |= {f"{key}.{name}": value for key, value in self._optimizer.state.get(parameter, {}).items()}
-        save_file(tensors, unfinished := checkpoint.with_suffix(".part"))
-        unfinished.replace(checkpoint)
+        more = {"position": torch.tensor([epoch, step]), "scores": torch.tensor(self._scores, dtype=torch.float64)}
+        save_state(checkpoint, self._network, [self._optimizer], more | {f"best.{k}": v for k, v in self._best.items()})
 
     def _restore(self, checkpoint: Path) -> tuple[int, int]:
         tensors = load_file(checkpoint, device=self._device.type)
-        self._network.load_state_dict({name: tensors[f"network.{name}"] for name in self._network.state_dict()})
-        for name, parameter in self._network.named_parameters():
-            if f"step.{name}" in tensors:
-                self._optimizer.state[parameter] = {
-                    k: tensors[f"{k}.{name}"] for k in ("step", "exp_avg", "exp_avg_sq")
-                }
+        restore_state(tensors, self._network, [self._optimizer])
+        self._scores = tensors.get("scores", torch.zeros(0)).tolist()
+        self._best = {name.removeprefix("best."): own for name, own in tensors.items() if name.startswith("best.")}
         epoch, step = tensors["position"].tolist()
         log.info("Going on from batch %d of epoch %d", step + 1, epoch + 1)
         return epoch, step
