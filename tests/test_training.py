@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -13,6 +14,7 @@ import dist_kbp
 from dist_kbp import InputError
 from dist_kbp.cli import main
 from dist_kbp.evaluation.examples import read_examples
+from dist_kbp.evaluation.records import read_records
 from dist_kbp.models.config import DEFAULT_MODEL, TOKENIZER_FILE
 from dist_kbp.schema.slots import default_slots
 from dist_kbp.training.augment import Augmenter
@@ -130,6 +132,16 @@ def test_calibration_follows_the_labels_and_needs_enough_of_them(tmp_path, capsy
     assert "Give enough" in capsys.readouterr().err
     assert main(["calibrate", model, str(write_jsonl(tmp_path / "many.jsonl", half_right * 100))]) == 0
     assert confidence(model) == pytest.approx(0.5, abs=0.02) and confidence(None) > 0.8
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parents[1].glob("data/**/*.jsonl.*")), ids=lambda path: path.name
+)
+def test_the_projects_own_training_files_can_be_read(path):
+    records = [record for _, record in read_records(str(path))]
+    longest = max(record.get("end", 0) for record in records)
+    texts = dict.fromkeys((record.get("doc") for record in records), "x" * longest)
+    assert len(read_examples(str(path), SLOTS, texts)) == len(records) > 0
 
 
 def test_a_passage_given_as_offsets_takes_its_text_from_the_corpus(tmp_path):
