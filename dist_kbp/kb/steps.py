@@ -68,6 +68,7 @@ class Workspace:
         self.sql, self.settings, self.receipt = sql, step.settings, Receipt()
         self._step, self._store = step, store
         sql.execute(f"CREATE MACRO partition_of(id) AS (('0x' || left(id, 8))::BIGINT * {step.partitions}) >> 32")
+        sql.execute("SET parquet_metadata_cache = true")  # A source is many files, and is often read more than once.
         self.script("macros")
         for name, source in step.sources.items():
             own = "" if source.part is None else f"WHERE part = {source.part}"
@@ -92,7 +93,7 @@ class Workspace:
         """Write rows for the partitions in their column `part`, sorted so that each reads only its own row groups."""
         self.sql.execute(f"CREATE TABLE sent AS {query}")
         sums = self.sql.sql("SELECT part, count(*), sum(hash(sent))::TEXT FROM sent GROUP BY part").fetchall()
-        size = min(max(sum(rows for _, rows, _ in sums) // self._step.partitions // 4, _SMALLEST_ROW_GROUP), 1 << 16)
+        size = min(max(sum(rows for _, rows, _ in sums) // self._step.partitions // 2, _SMALLEST_ROW_GROUP), 1 << 16)
         batches = self.sql.sql("FROM sent" + " ORDER BY part" * (len(sums) > 1)).to_arrow_reader(size)
         with (
             self._store.writing(step_file(self._step.id, table)) as file,

@@ -52,9 +52,12 @@ class _SortedFile:
         at, metadata = self._file.schema_arrow.get_field_index(column), self._file.metadata
         ranges = (metadata.row_group(group).column(at).statistics for group in range(metadata.num_row_groups))
         self._ranges = [(own.min, own.max) if own and own.has_min_max else ("", _LAST) for own in ranges]
+        self._keys: dict[int, pa.StringArray] = {}
 
     def _holds(self, group: int, values: set[str]) -> bool:
-        keys = self._file.read_row_group(group, [self._column], use_threads=False)[0].chunk(0)
+        if group not in self._keys:
+            self._keys[group] = self._file.read_row_group(group, [self._column], use_threads=False)[0].chunk(0)
+        keys = self._keys[group]
         places = ((bisect_left(keys, value, key=lambda key: key.as_py()), value) for value in values)
         return any(at < len(keys) and keys[at].as_py() == value for at, value in places)
 
