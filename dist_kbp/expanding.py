@@ -1,6 +1,5 @@
 """`expand`: a file of queries in, both hops' answers out. docs/expand.md describes it."""
 
-import gc
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,6 +21,7 @@ from dist_kbp.expansion.entry import Note
 from dist_kbp.expansion.hops import Hop, Hops
 from dist_kbp.expansion.queries import Query, read_queries
 from dist_kbp.expansion.run import Run
+from dist_kbp.garbage import without_gc
 from dist_kbp.query.answers import Answer
 from dist_kbp.query.facts import Filters
 from dist_kbp.query.knowledge_base import KnowledgeBase
@@ -101,7 +101,7 @@ def expand(
                 index = Path(corpus_index) if corpus_index else selection.index
                 finder = resources.enter_context(_index(index, corpus or [], fields, selection, run, notes))
             extracted = _gather(selection, finder, most_documents, asked, edits, wanted, notes)
-        resources.enter_context(_without_gc())
+        resources.enter_context(without_gc())
         edits, last = run.edits(questions, hops), run.last_answers()
 
         def read(state: State) -> tuple[FirstHops, list[Found], list[Brief], list[Change] | None, list[str] | None]:
@@ -128,18 +128,6 @@ def expand(
         added=sum(question in questions for question, _ in edits.added),
         extracted=extracted,
     )
-
-
-@contextmanager
-def _without_gc() -> Iterator[None]:
-    """A run makes millions of objects and no cycles, so looking for them would only slow it."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def _selection(kb: Location | KnowledgeBase, run: Run, most_documents: int | None, **options: Any) -> "Selection":

@@ -15,7 +15,7 @@ LAYERS = [
     {"expansion"},
     {"extract", "query"},
     {"corpus", "annotate", "models", "kb"},
-    {"schema", "storage", "ids", "errors"},
+    {"schema", "storage", "ids", "errors", "garbage"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 

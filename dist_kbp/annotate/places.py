@@ -1,7 +1,7 @@
 """A gazetteer: the normal forms of countries, states and demonyms, and which kind of place a name is."""
 
 from collections import defaultdict
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import countryinfo
@@ -95,6 +95,7 @@ def nationality(words: str) -> str:
     return _demonyms().get(key) or _demonyms().get(key.removesuffix("s")) or _countries().get(key) or words
 
 
+@lru_cache(maxsize=1 << 14)
 def place(words: str, guess: str, before_region: bool = False) -> tuple[str, str]:
     """A place's normal name and its type. The model's guess stands unless the gazetteer knows only another type.
 

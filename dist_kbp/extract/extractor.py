@@ -16,6 +16,7 @@ from dist_kbp.extract.cues import Candidate, cues_of
 from dist_kbp.extract.reader import Reader
 from dist_kbp.extract.referents import Referent, resolve
 from dist_kbp.extract.values import Values
+from dist_kbp.garbage import without_gc
 from dist_kbp.models.predictor import Prediction, Predictor
 from dist_kbp.schema.names import block_of, core_words, is_full_name, is_generic, name_key
 from dist_kbp.schema.slots import PERSON
@@ -41,6 +42,7 @@ class Extractor:
         self._slots, self._calibration = self.reader.slots, self.reader.calibration
         self._inverses = {slot.output: self._slots[slot.inverse].output for slot in self._slots if slot.inverse}
 
+    @without_gc()
     def __call__(self, documents: Sequence[Document]) -> dict[str, pa.Table]:
         """The tables `documents`, `referents` and `statements`, in the order of the documents."""
         return {table: pa.Table.from_pylist(own, table_schema(table)) for table, own in self.rows(documents).items()}

@@ -1,9 +1,10 @@
 """The pairs that the relation head scores, and the antecedents that the link head chooses from."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,9 @@ LINK_FEATURES = (_BUCKETS, _BUCKETS, 2 * _LIKENESSES, _FORMS * (_FORMS + 1), 3 *
 # Pairs with more mentions than this between them are not scored, which keeps a list of names linear.
 FARTHEST_PAIR = 48
 _RECENT, _ALIKE, _OPENING = 14, 5, 2
+_SALIENT, _UNREAD = np.array([1, 2, 4, 8]), (0, (), None)
+
+Words = tuple[str, ...]
 
 
 def allowed_outputs(slots: Slots) -> NDArray[np.bool_]:
@@ -75,7 +79,7 @@ def pair_features(
     pieces: Ints, mentions: Ints, rivals: Sequence[Ints], backward: NDArray[np.bool_], subject: Ints, filler: Ints
 ) -> Ints:
     """From how many pieces and mentions apart two are, how many of each one's kind lie between, and their kinds."""
-    columns = [_bucket(pieces), _bucket(mentions), *(np.minimum(count, 3) for count in rivals)]
+    columns = [_bucket(pieces), _bucket(mentions), *(np.minimum(own, 3) for own in rivals)]
     return stack([*(2 * column + backward for column in columns), subject * len(KINDS) + filler], PAIR_FEATURES)
 
 
@@ -107,8 +111,7 @@ class Links:
     features: Ints
 
 
-@lru_cache(maxsize=1 << 16)
-def likeness(name: tuple[str, ...], earlier: tuple[str, ...]) -> int:
+def likeness(name: Words, earlier: Words) -> int:
     """How the words of a name stand to those of an earlier one; 0 when they share nothing."""
     if name == earlier:
         return 1
@@ -122,48 +125,80 @@ def likeness(name: tuple[str, ...], earlier: tuple[str, ...]) -> int:
     return 7 if name[0] == earlier[0] else 8
 
 
+@lru_cache(maxsize=1 << 16)
+def _read(surface: str) -> tuple[int, Words, str | None]:
+    """A mention's form and, if it is a name, its words and its surname."""
+    words = core_words(surface) if (form := form_of(surface)) == Form.NAME else ()
+    return int(form), words, surname(words) if words else None
+
+
+def _candidates(mentions: Sequence[Mention], names: Sequence[Words]) -> tuple[Ints, Ints, Ints, Ints]:
+    """The mention and the candidate of each row. Then each mention's rank in its type, and among the first names."""
+    anaphors, counts, candidates = [], [], list[int]()
+    ranks, leads = [0] * len(mentions), [0] * len(mentions)
+    seen: dict[str, tuple[list[int], list[int], defaultdict[str, dict[Words, int]]]]
+    seen = {actor: ([], [], defaultdict(dict)) for actor in ACTORS}
+    for index, (mention, words) in enumerate(zip(mentions, names, strict=True)):
+        if mention.type not in seen:
+            continue
+        earlier, opening, by_word = seen[mention.type]
+        keys, own = (*words, initials(words)) if len(words) > 1 else words, {*earlier[-_RECENT:], *opening}
+        for key in keys[:8]:
+            own.update(by_word[key].values())
+        anaphors.append(index)
+        counts.append(1 + len(own))
+        candidates += index, *sorted(own)
+        ranks[index] = len(earlier)
+        if not mention.omitted:
+            earlier.append(index)
+        if words and len(opening) < _OPENING:
+            opening.append(index)
+            leads[index] = len(opening)
+        for key in keys:
+            latest = by_word[key]
+            latest.pop(words, None)
+            latest[words] = index
+            if len(latest) > _ALIKE:
+                del latest[next(iter(latest))]
+    return np.repeat(_ints(anaphors), _ints(counts)), _ints(candidates), _ints(ranks), _ints(leads)
+
+
+def _ints(values: Iterable[int]) -> Ints:
+    return np.fromiter(values, np.int64)
+
+
+def _numbered(values: Iterable[Hashable]) -> Ints:
+    """Each value as the index at which it first occurs."""
+    firsts: dict[Hashable, int] = {}
+    return _ints(map(firsts.setdefault, values, count()))
+
+
 def find_links(text: str, mentions: Sequence[Mention], sentence: Ints) -> Links:
     """Each person's and organisation's candidates: the latest mentions, the latest like names, and the first names.
 
     They come from the whole document, whatever its windows, and are few enough to keep the work linear.
     """
-    rows: list[int] = []
-    for actor, actor_type in enumerate(ACTORS):
-        earlier: list[tuple[int, int, tuple[str, ...], str]] = []
-        opening: list[int] = []
-        by_word: defaultdict[str, dict[tuple[str, ...], int]] = defaultdict(dict)
-        uses: Counter[str] = Counter()
-        for index, mention in enumerate(mentions):
-            if mention.type != actor_type:
-                continue
-            surface = text[mention.start : mention.end]
-            form, rank = int(form_of(surface)), len(earlier)
-            words = core_words(surface) if form == Form.NAME else ()
-            keys = (*words, initials(words)) if len(words) > 1 else words
-            candidates = {*range(max(rank - _RECENT, 0), rank), *opening}
-            for key in keys[:8]:
-                candidates.update(by_word[key].values())
-            rows += index, index, 0, actor, form * (_FORMS + 1) + _FORMS, 3 * form, 5 * form
-            for place in sorted(candidates):
-                other, other_form, other_words, other_surname = earlier[place]
-                alike = likeness(words, other_words) if words and other_words else 0
-                lead = 1 + opening.index(place) if place in opening else 0
-                salience = min(uses[other_surname].bit_length(), 4) if other_words else 0
-                forms = form * (_FORMS + 1) + other_form
-                rows += index, other, rank - place, 2 * alike + actor, forms, 3 * form + lead, 5 * form + salience
-            if mention.omitted:
-                continue
-            earlier.append((index, form, words, surname(words) if words else ""))
-            if words:
-                uses[surname(words)] += 1
-                opening += [rank] * (len(opening) < _OPENING)
-                for key in keys:
-                    latest = by_word[key]
-                    latest.pop(words, None)
-                    latest[words] = rank
-                    if len(latest) > _ALIKE:
-                        del latest[next(iter(latest))]
-    table = np.fromiter(rows, np.int64, len(rows)).reshape(-1, 7)
-    mention_column, candidate, ranks, *columns = table[np.argsort(table[:, 0], kind="stable")].T
-    distances = [_bucket(ranks), _bucket(sentence[mention_column] - sentence[candidate])]
-    return Links(mention_column, candidate, stack([*distances, *columns], LINK_FEATURES))
+    readings = [_read(text[m.start : m.end]) if m.type in ACTORS else _UNREAD for m in mentions]
+    names, size = [words for _, words, _ in readings], len(mentions)
+    mention, candidate, ranks, leads = _candidates(mentions, names)
+    forms, actors = _ints(form for form, _, _ in readings), _ints(m.type == ACTORS[1] for m in mentions)
+    is_name, is_other, form = _ints(map(len, names)) > 0, mention != candidate, forms[mention]
+
+    alike, both, spelled = np.zeros_like(mention), is_other & is_name[mention] & is_name[candidate], _numbered(names)
+    pairs, rows = np.unique(spelled[mention[both]] * size + spelled[candidate[both]], return_inverse=True)
+    sides = (map(names.__getitem__, side.tolist()) for side in np.divmod(pairs, size))
+    alike[both] = _ints(map(likeness, *sides))[rows]
+
+    # How often the candidate's surname has been used before the mention.
+    families = _numbered((m.type, own[2]) for m, own in zip(mentions, readings, strict=True)) * size
+    uses = np.sort((families + np.arange(size))[is_name])
+    used = np.searchsorted(uses, families[candidate] + mention) - np.searchsorted(uses, families)[candidate]
+    columns = [
+        _bucket(ranks[mention] - ranks[candidate]),
+        _bucket(sentence[mention] - sentence[candidate]),
+        2 * alike + actors[mention],
+        form * (_FORMS + 1) + np.where(is_other, forms[candidate], _FORMS),
+        3 * form + leads[candidate] * is_other,
+        5 * form + np.searchsorted(_SALIENT, used * is_other, side="right"),
+    ]
+    return Links(mention, candidate, stack(columns, LINK_FEATURES))

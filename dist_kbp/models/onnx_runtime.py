@@ -75,5 +75,8 @@ class OnnxRuntime:
     def join(self, tables: Sequence[Floats]) -> Floats:
         return np.concatenate(tables)
 
+    def blank(self, rows: int, like: Floats) -> Floats:
+        return np.empty((rows, like.shape[1]), like.dtype)
+
     def fetch(self, table: Floats) -> Floats:
         return table

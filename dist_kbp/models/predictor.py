@@ -189,17 +189,18 @@ class Predictor:
         def steps(window: Span) -> int:
             return -(-(window[1] - window[0] + 2) // self.runtime.padding)
 
-        results, rows, done = [], np.empty(len(ids), np.int64), 0
+        tables: list[Table] = []
         for count, members in groupby(sorted(windows, key=steps), steps):
             alike, size = list(members), max(self.runtime.batch_pieces // (count * self.runtime.padding), 1)
             for start in range(0, len(alike), size):
                 framed_ids, framed_shapes, places, sources = frame(
                     self.config, ids, shapes, alike[start : start + size]
                 )
-                results.append(self.runtime.run("pieces", framed_ids, framed_shapes))
-                rows[sources] = places + done
-                done += framed_ids.size
-        logits, states, keys, values = (self.runtime.join(tables)[rows] for tables in zip(*results, strict=True))
+                results = self.runtime.run("pieces", framed_ids, framed_shapes)
+                tables = tables or [self.runtime.blank(len(ids), result) for result in results]
+                for table, result in zip(tables, results, strict=True):
+                    table[sources] = result[places]
+        logits, states, keys, values = tables
         return self.runtime.fetch(logits), states, keys, values
 
     def _logits(self, stage: str, tables: Sequence[Table], columns: Sequence[Ints]) -> Floats:

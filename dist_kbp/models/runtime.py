@@ -25,6 +25,9 @@ class Runtime(Protocol):
 
     def join(self, tables: Sequence[Table]) -> Table: ...
 
+    def blank(self, rows: int, like: Table) -> Table:
+        """A table to be filled, with this many rows of the kind that `like` has."""
+
     def fetch(self, table: Table) -> Floats: ...
 
 

@@ -39,5 +39,8 @@ class TorchRuntime:
     def join(self, tables: Sequence[Tensor]) -> Tensor:
         return torch.cat(list(tables))
 
+    def blank(self, rows: int, like: Tensor) -> Tensor:
+        return like.new_empty(rows, like.shape[1])
+
     def fetch(self, table: Tensor) -> Floats:
         return table.float().cpu().numpy()
