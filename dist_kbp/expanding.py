@@ -67,6 +67,7 @@ def expand(
     date_column: str | None = None,
     date_order: str | None = None,
     workers: int | None = None,
+    gpus_per_worker: float | None = None,
     model: Location | None = None,
     annotator: str | None = None,
     stanza_dir: Location | None = None,
@@ -85,7 +86,8 @@ def expand(
     run.check()
     reading = {"model": model, "annotator": annotator, "stanza_dir": stanza_dir, "coreference": coreference}
     if corpus is not None or finder:
-        selection = _selection(kb, run, most_documents, workers=workers, address=address, progress=progress, **reading)
+        running = {"workers": workers, "gpus_per_worker": gpus_per_worker, "address": address, "progress": progress}
+        selection = _selection(kb, run, most_documents, **running, **reading)
     elif corpus_index or any(reading.values()) or fields != Fields():
         raise InputError("The model, the index and the columns are those of a corpus. Add --corpus, or leave them out.")
     opened = cache(lambda: kb if isinstance(kb, KnowledgeBase) else dist_kbp.KnowledgeBase(kb))
@@ -219,4 +221,7 @@ def _gather(
             break
     detail = f"Its documents were not reached in {_MOST_ROUNDS} rounds. Run the command again to go on."
     notes += [*cut.values(), *(Note(search.name, "not_searched", detail) for search, _ in searches)]
+    for id, file in selection.clashes.items():
+        detail = f"This document of {file} was left out, as another file's has its id. Give it an id of its own."
+        notes.append(Note(id, "repeated_id", detail))
     return extracted

@@ -45,10 +45,14 @@ def retried(call: Callable[[], T]) -> T:
         raise OSError(errno.EIO, str(error)) from error
 
 
-def locate(location: Location) -> tuple[fsspec.AbstractFileSystem, str]:
+def refuse_password(location: Location) -> None:
     if _PASSWORD.search(os.fspath(location)):
         remedy = "Give it to fsspec's driver through its configuration or the environment."
-        raise InputError(f"A URL may not hold a password, since the knowledge base records its inputs. {remedy}")
+        raise InputError(f"A URL may not hold a password, since inputs are recorded. {remedy}")
+
+
+def locate(location: Location) -> tuple[fsspec.AbstractFileSystem, str]:
+    refuse_password(location)
     try:
         fs, path = fsspec.url_to_fs(os.fspath(location))
     except (ImportError, OSError, ValueError) as error:

@@ -148,6 +148,9 @@ def test_commands_that_need_the_folder_say_so(folder, down, refusal):
 def test_a_submitted_command_may_hold_no_secret(down, refusal):
     for options in (["--url", f"http://ona:{SECRET}@{down}"], ["--url", f"http://{down}", "--api-key", SECRET]):
         assert "no secret" in refusal("submit", "--address", down, "publish", "/kb", "--index", "kb", *options)
+    assert "password" in refusal(
+        "submit", "--address", down, "extract", f"sftp://ona:{SECRET}@{down}/a", "--out", "/kb"
+    )
 
 
 def test_a_folder_on_a_plain_web_server_is_read_as_one_and_gets_no_credentials(folder, refusal, monkeypatch):

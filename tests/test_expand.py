@@ -171,7 +171,22 @@ def test_an_edit_is_undone_by_the_opposite_edit(ask, edit):
     done = ask(TITLES)
     assert fillers(done) == [AL, "Nobody Known", "chef"] and [note.name for note in done.notes] == ["Nobody Known"]
     edit(delete="Nobody Known", add=f"ona brel,per:spouse,{TAM}\n")
-    assert ask(TITLES).answers == before
+    assert (done := ask(TITLES)).answers == before and (done.deleted, done.added) == (0, 0)
+
+
+def test_a_withdrawn_addition_does_not_hide_what_a_later_document_states(ask, edit, grown):
+    ask(TITLES)
+    edit(add=f"{ONA},per:spouse,Ivo Lenk\n")
+    ask(TITLES)
+    edit(delete="Ivo Lenk")
+    assert "Ivo Lenk" not in fillers(ask(TITLES))
+    assert "Ivo Lenk" in fillers(ask(TITLES, kb=grown))
+
+
+def test_an_added_value_is_the_stated_one_in_any_case(ask, edit):
+    before = fillers(ask(query := f"{AL},per:title,"))
+    edit(add=f"{AL},per:title,Chef\n")
+    assert fillers(ask(query)) == before == ["chef"]
 
 
 def test_one_of_two_added_namesakes_can_be_deleted(ask, edit, tmp_path):

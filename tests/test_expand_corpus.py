@@ -12,7 +12,7 @@ from dist_kbp.corpus.documents import Document, Fields
 from dist_kbp.corpus.index import Search, opened_index
 from dist_kbp.corpus.inputs import list_files
 from dist_kbp.expansion.hops import Hops
-from dist_kbp.expansion.skimming import Claim, Limits, choose
+from dist_kbp.expansion.skimming import Claim, Limits, _Name, choose
 from dist_kbp.expansion.spellings import phrases
 from dist_kbp.extract.choices import Choices
 from dist_kbp.pipeline import job
@@ -61,6 +61,27 @@ def test_only_the_documents_of_both_hops_are_extracted_and_only_once(expand, tmp
     with (tmp_path / "run" / "hop0.csv").open("a") as sheet:
         sheet.write("Ona Brel,per:spouse,Kit Amsel\n")
     assert {"Kit Amsel", "dentist"} < set(fillers(expand(corpus=corpus)))
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_another_corpus_does_not_replace_a_document_that_has_the_same_id(expand, tmp_path, whole):
+    first = write(tmp_path / "a.jsonl", WEDDING)
+    dist_kbp.build(first, tmp_path / "kb") if whole else expand(corpus=first)
+    done = expand(corpus=write(tmp_path / "b.jsonl", FLIGHT | {"id": "wedding"}))
+    assert fillers(done) == ["Tam Ruiz"] and [(n.name, n.reason) for n in done.notes] == [("wedding", "repeated_id")]
+
+
+@pytest.mark.parametrize(("asked", "written"), [("Jose Nunez", "José Núñez"), ("José Núñez", "JOSE NUNEZ")])
+def test_skimming_finds_a_name_whatever_its_accents(asked, written):
+    name = _Name(phrases(asked, (), "per"))
+    assert list(name.clauses(f"It rained. {written} is a pilot.")) == [f"{written} is a pilot."]
+
+
+def test_copies_that_extract_has_dropped_do_not_come_back(expand, tmp_path):
+    expand(corpus=(corpus := write(tmp_path / "news.jsonl", WEDDING, FLIGHT)))
+    dist_kbp.build(corpus, tmp_path / "kb", replace=True)
+    write(corpus, WEDDING, FLIGHT | {"text": "Tam Ruiz, a surgeon, landed in Elko on Monday."})
+    assert fillers(expand(corpus=corpus)) == ["Tam Ruiz", "surgeon"]
 
 
 def test_a_full_extraction_keeps_its_documents_and_options_and_gets_no_copies(expand, tmp_path):

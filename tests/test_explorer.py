@@ -220,6 +220,7 @@ def test_corrections_share_the_commands_log_and_can_be_undone(tmp_path):
         entries = list(pool.map(lambda change: client.post("/api/corrections", json=change).json(), changes))
     assert client.get(f"/fact/{title.id}").status_code == 404
     assert client.get(f"/entity/{ilze}").url.path == f"/entity/{ona}"
+    assert [client.get(f"/entity/{ilze}/{page}").status_code for page in ("graph", "mentions")] == [200, 200]
 
     page = client.post("/corrections", data={"action": "undo", "number": entries[1]["number"], "back": "//elsewhere"})
     assert page.url.host == "127.0.0.1" and "Undid" in page.text and kb.one_entity("Ilze Brel").id == ilze

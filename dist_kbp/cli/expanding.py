@@ -27,6 +27,7 @@ def register(commands: Commands) -> None:
     add("--corpus-index", metavar="FILE", help="its full-text index (default: KB.corpus/index.sqlite)")
     add("--most-documents", type=int, metavar="N", help="take N for a name (default: those likely to answer)")
     add("--workers", type=int, metavar="N", help="the number of actors (default: one a core)")
+    add("--gpus-per-worker", type=float, metavar="SHARE", help="as for `extract`")
     add("--model", metavar="FOLDER", help="default: that of KB, or else the shipped one")
     add_annotator(add)
     add("--address", metavar="RAY", help="a running Ray cluster (default: a private one on this machine)")
@@ -53,7 +54,7 @@ def register(commands: Commands) -> None:
 def _expand(options: Namespace) -> None:
     names = (
         "run_id corpus corpus_index most_documents workers model annotator stanza_dir coreference address "
-        "text_column id_column date_column date_order"
+        "gpus_per_worker text_column id_column date_column date_order"
     )
     given = {name: value for name in names.split() if (value := getattr(options, name)) is not None}
     with redirect_stdout(sys.stderr):  # Ray prints a notice when a worker or a node dies.

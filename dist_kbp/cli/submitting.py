@@ -35,12 +35,14 @@ def _submit(commands: Commands, options: argparse.Namespace) -> int:
     if given.get("address"):
         raise InputError(f"A job runs on the cluster that it is sent to. Put --address before `{options.job}`.")
     from dist_kbp.search.address import has_credentials
+    from dist_kbp.storage import refuse_password
 
     if given.get("api_key") or given.get("password") or any(has_credentials(given.get(n) or "") for n in _SERVERS):
         remedy = "Set DIST_KBP_API_KEY, or DIST_KBP_USER and DIST_KBP_PASSWORD, where Ray starts on the head node."
         raise InputError(f"Ray records a job's command, so it may hold no secret. {remedy}")
     for value in filter(None, map(given.get, _LOCATIONS)):
         for location in value if isinstance(value, list) else [value]:
+            refuse_password(location)
             if "://" not in location and not os.path.isabs(location):
                 remedy = "Give a bucket's URL, or a full path on a disk that every node has."
                 raise InputError(f"The cluster cannot see {location}, a path relative to this folder. {remedy}")

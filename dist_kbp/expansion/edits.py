@@ -25,6 +25,8 @@ class Saved(NamedTuple):
     key: str
     typed: str | None
     """What the user wrote, if that is why it is there."""
+    stated: bool = True
+    """Whether the knowledge base has it too."""
 
 
 @dataclass
@@ -72,7 +74,8 @@ def edited(
     for question, typed in added:
         query = asked[question]
         bearers = [entity for entity in known[typed] if KINDS[entity.type] in query.first.ends]
-        stated = [step for step in steps[question] if step.filler == typed or step.end_id in {e.id for e in bearers}]
+        keys = {name_key(typed), *(entity.id for entity in bearers)}
+        stated = [step for step in steps[question] if step.filler == typed or keys & {step.key, step.end_id}]
         if not stated and len(bearers) > 1:
             notes.append(namesakes_note(typed, bearers, "all of them were added"))
         elif not (stated or bearers) and query.second and query.second.start in (PER, ORG):

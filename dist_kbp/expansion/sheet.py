@@ -10,7 +10,7 @@ from dist_kbp.corpus.documents import read_date
 from dist_kbp.errors import InputError
 from dist_kbp.expansion.answering import FirstHops
 from dist_kbp.expansion.edits import Edits, Saved
-from dist_kbp.expansion.hops import Hops
+from dist_kbp.expansion.hops import ADDED, Hops
 from dist_kbp.expansion.queries import Question
 from dist_kbp.query.export import cell_text
 from dist_kbp.query.tables import Row
@@ -31,7 +31,8 @@ def sheet(first: FirstHops) -> tuple[list[Row], list[Saved]]:
             source = [(own.doc_id, " ".join(own.sentence.split())) for own in step.fact.evidence[:1]] or [("", "")]
             cells = query.name, question.slot, step.filler, question.at, step.fact.confidence, *source[0], len(rows) + 1
             rows.append(dict(zip((*COLUMNS, KEY), cells, strict=True)))
-            saved.append(Saved(question, step.start_id, step.end_id, step.filler, step.key, typed))
+            stated = step.fact.verdict != ADDED
+            saved.append(Saved(question, step.start_id, step.end_id, step.filler, step.key, typed, stated))
     return rows, saved
 
 
@@ -51,6 +52,10 @@ def take_edits(
     for question in {*questions, *answers}:
         asked[question.name, question.slot].append(question)
 
+    gone: defaultdict[Question, list[Saved]] = defaultdict(list)
+    for answer in edits.deleted:
+        gone[answer.question] += [answer] * (not answer.typed)
+
     kept, added = set(), set()
     for row in ({column: cell_text(cell) for column, cell in row.items()} for row in rows):
         if not (filler := row["filler"]):
@@ -59,14 +64,14 @@ def take_edits(
             same = [answer for answer in answers[question] if _is_same(answer.filler, filler)]
             if numbered.get(row.get(key, "")) in same:  # Namesakes differ only in their row's number.
                 kept.add(numbered[row[key]])
-            elif same:
+            elif same := same or [answer for answer in gone[question] if _is_same(answer.filler, filler)]:
                 kept.update(same)
             else:
                 added.add((question, filler))
     deleted = set(written) - kept
     withdrawn = {(answer.question, answer.typed) for answer in deleted if answer.typed}
     added |= {(own.question, own.end_id or own.filler) for own in kept if (own.question, own.typed) in withdrawn}
-    edits.deleted = (edits.deleted - kept) | deleted
+    edits.deleted = (edits.deleted - kept) | {answer for answer in deleted if answer.stated}
     edits.added = (edits.added - withdrawn) | added
 
 

@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from dist_kbp.annotate.sentences import PADDING, split_sentences, words_at
+from dist_kbp.annotate.sentences import split_sentences, words_at
 from dist_kbp.corpus.documents import Document
 from dist_kbp.corpus.index import DocumentFinder, Phrase, Search
 from dist_kbp.expansion.hops import Hop
-from dist_kbp.schema.names import name_key, name_words, sentence_words
+from dist_kbp.schema.names import folded, name_key, name_words, sentence_words
 
 _OPENING, _LONGEST_CLAUSE = 100, 2000
 _LIKELY = 0.3  # Well under any slot's threshold, since the model is less sure of a clause without its document.
@@ -46,7 +46,7 @@ class _Name:
     def __init__(self, phrases: Sequence[Phrase]) -> None:
         written = [" ".join(phrase.pieces) for phrase in phrases]
         self._forms = {frozenset(name_words(own)) for own in written} - {frozenset()}
-        self._anchors = {max(_WORD.findall(own.casefold())[::-1], key=len, default="") for own in written}
+        self._anchors = {max(_WORD.findall(folded(own))[::-1], key=len, default="") for own in written}
 
     def is_in(self, text: str) -> bool:
         """Whether the text has all the words of one of its forms."""
@@ -56,8 +56,8 @@ class _Name:
         return any(form <= words for form in self._forms)
 
     def _may_be_in(self, text: str) -> bool:
-        folded = text.replace(PADDING, "").casefold()
-        return any(anchor in folded for anchor in self._anchors)
+        plain = folded(text)
+        return any(anchor in plain for anchor in self._anchors)
 
     def opens(self, document: Document) -> bool:
         return self.is_in(document.title or "") or self.is_in(document.text[:_OPENING])

@@ -41,6 +41,8 @@ class Selection:
         choices = Choices.stored(self.options)
         self.slots = model_slots(choices.model)
         self.claims = Claims(self.folder, choices, self.options.get("workers"))
+        self.clashes: dict[str, str] = {}
+        """By id, the file of a document that was left out because another file's has that id."""
         self._resources = ExitStack()
 
     @property
@@ -58,10 +60,13 @@ class Selection:
     def extract(self, documents: Sequence[Document]) -> int:
         """Gives how many of the documents the knowledge base lacked, or had in an older form, and now has."""
         erased, copies = forgotten(self.store), f"{self.folder.url}/{_DOCUMENTS}"
-        lacking = self._lacking({own.id: own for own in documents if own.id not in erased})
+        previous = self.store.previous()
+        if previous and copies not in previous.inputs:  # `extract --replace` has dropped them.
+            for name in self.folder.children(_DOCUMENTS):
+                self.folder.remove_file(f"{_DOCUMENTS}/{name}")
+        lacking = self._without_clashes(self._lacking({own.id: own for own in documents if own.id not in erased}))
         if not lacking:
             return 0
-        previous = self.store.previous()
         inputs = {url: Fields(**own) for url, own in previous.inputs.items() if url != copies} if previous else {}
         covered: set[str] = set()
         with suppress(InputError):  # `build` says what to do about an input that is gone.
@@ -94,6 +99,18 @@ class Selection:
         held = {id: (row["text"], row["date"]) for id, row in self._held(documents).items()}
         return {id: own for id, own in documents.items() if held.get(id) != (own.text, own.date)}
 
+    def _without_clashes(self, documents: Mapping[str, Document]) -> dict[str, Document]:
+        """A document replaces another of its id only if that came from its own file, or a local one that is gone."""
+        sources = {id: row["file"] for id, row in self._held(documents).items()}
+        for copy in set(sources.values()):
+            if (name := copy.removeprefix(f"{self.folder.url}/")) != copy and self.folder.exists(name):
+                with self.folder.reading(name) as file:
+                    sources |= {own["id"]: own.get("file") for own in map(json.loads, file) if own["id"] in sources}
+        present = {url for url in set(sources.values()) if url and ("://" in url or Path(url).exists())}
+        rivals = {id: own.file for id, own in documents.items() if sources.get(id) in present - {own.file}}
+        self.clashes |= rivals
+        return {id: own for id, own in documents.items() if id not in rivals}
+
     def _copy(self, documents: Mapping[str, Document]) -> None:
         """Into a new file, so that finished shards stay as they are. An older copy of a document is taken out."""
         lines = {id: _line(document) for id, document in sorted(documents.items())}
@@ -117,6 +134,5 @@ class Selection:
 
 def _line(document: Document) -> bytes:
     date = document.date and document.date.partition("-XX")[0]
-    return (
-        json.dumps({"id": document.id, "date": date, "title": document.title, "text": document.text}).encode() + b"\n"
-    )
+    record = {"id": document.id, "date": date, "title": document.title, "text": document.text, "file": document.file}
+    return json.dumps(record).encode() + b"\n"

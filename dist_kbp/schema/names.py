@@ -40,11 +40,15 @@ _DESCRIPTIONS, _FUNCTION_WORDS = (
 _DESCRIPTION = re.compile(r"(?i:the|this|that|an?) [^A-Z]+")
 
 
+def folded(text: str) -> str:
+    """Without case or accents."""
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_PLAIN_LETTERS)
+
+
 @lru_cache(maxsize=1 << 16)
 def name_words(name: str) -> tuple[str, ...]:
     """The words of a name without case, accents or punctuation. Initials run together: "J. P." is "jp"."""
-    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", name).casefold()).translate(_PLAIN_LETTERS)
-    words = _WORD.findall(_DOTTED.sub(lambda match: re.sub(r"[. ]", "", match[0]), plain))
+    words = _WORD.findall(_DOTTED.sub(lambda match: re.sub(r"[. ]", "", match[0]), folded(name)))
     return tuple(words[1:] if len(words) > 1 and words[0] == "the" else words)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, Query, Request
+from fastapi import APIRouter, Depends, Form, Query, Request
 from fastapi.responses import RedirectResponse, Response
 from starlette.datastructures import URL
 
@@ -70,7 +70,41 @@ def entities(request: Request, kb: Kb, type: Kind | None = None, page: Number = 
     return render(request, "entities", type=type, entities=api.entities(kb, type, page))
 
 
-@router.get("/entity/{id}")
+def _heir(kb: Kb, id: str) -> str:
+    """The id that a saved address leads to, after a merge has retired its own."""
+    first, *others = kb.browser.find(id)
+    return id if others else first.id
+
+
+Id = Annotated[str, Depends(_heir)]
+
+
+@router.get("/entity/{id}/facts")
+def facts(request: Request, kb: Kb, id: Id, slot: Name, page: Number = 1) -> Response:
+    found = api.facts(kb, id, slot, page)
+    return render(request, "facts", entity=kb.browser.entity(id), slot=kb.browser.slots[slot].name, facts=found)
+
+
+@router.get("/entity/{id}/graph")
+def graph(request: Request, kb: Kb, id: Id, open: Opened = (), at: Name = "") -> Response:
+    """The list beside the graph is of the node `at`, or else of the one opened last."""
+    root, opened = kb.browser.entity(id), [id, *open]
+    return render(request, "graph", entity=root, opened=opened, profile=api.neighbours(kb, at or opened[-1]))
+
+
+@router.get("/entity/{id}/mentions")
+def mentions(request: Request, kb: Kb, id: Id, page: Number = 1) -> Response:
+    return render(request, "mentions", found=api.mentions(kb, id, page))
+
+
+@router.get("/entity/{id}/merge")
+def merge(request: Request, kb: Kb, id: Id, q: Name = "", page: Number = 1) -> Response:
+    own = kb.browser.entity(id)
+    q = q.strip() or (own.name.split() or [""])[-1 if own.type == "PERSON" else 0]
+    return render(request, "merge", entity=own, q=q, found=api.search(kb, q, page))
+
+
+@router.get("/entity/{id:path}")
 def entity(request: Request, kb: Kb, id: str) -> Response:
     try:
         return render(request, "entity", profile=api.entity(kb, id))
@@ -78,31 +112,6 @@ def entity(request: Request, kb: Kb, id: str) -> Response:
         first, *others = kb.browser.find(id)
         kept = {"done": request.query_params["done"]} if "done" in request.query_params else {}
         return _go(link("/", q=id) if others else f"/entity/{first.id}", **kept)
-
-
-@router.get("/entity/{id}/facts")
-def facts(request: Request, kb: Kb, id: str, slot: Name, page: Number = 1) -> Response:
-    found = api.facts(kb, id, slot, page)
-    return render(request, "facts", entity=kb.browser.entity(id), slot=kb.browser.slots[slot].name, facts=found)
-
-
-@router.get("/entity/{id}/graph")
-def graph(request: Request, kb: Kb, id: str, open: Opened = (), at: Name = "") -> Response:
-    """The list beside the graph is of the node `at`, or else of the one opened last."""
-    root, opened = kb.browser.entity(id), [id, *open]
-    return render(request, "graph", entity=root, opened=opened, profile=api.neighbours(kb, at or opened[-1]))
-
-
-@router.get("/entity/{id}/mentions")
-def mentions(request: Request, kb: Kb, id: str, page: Number = 1) -> Response:
-    return render(request, "mentions", found=api.mentions(kb, id, page))
-
-
-@router.get("/entity/{id}/merge")
-def merge(request: Request, kb: Kb, id: str, q: Name = "", page: Number = 1) -> Response:
-    own = kb.browser.entity(id)
-    q = q.strip() or (own.name.split() or [""])[-1 if own.type == "PERSON" else 0]
-    return render(request, "merge", entity=own, q=q, found=api.search(kb, q, page))
 
 
 @router.get("/fact/{id}")
