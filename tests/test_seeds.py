@@ -68,6 +68,9 @@ def prepared(triples, paper=False):
         ("birth_place", "Elko, Elko County, Nevada", ["Elko/CITY", "Elko County/LOCATION", "Nevada/STATE_OR_PROVINCE"]),
         ("Nationality", "Russian, American", ["Russian/NATIONALITY", "American/NATIONALITY"]),
         ("Children", "2", []),
+        ("Children", "Tam Ruiz, Mary Fox and Kit Amsel", ["Tam Ruiz/PERSON", "Mary Fox/PERSON", "Kit Amsel/PERSON"]),
+        ("alma_mater", "Yale; Harvard", ["Yale/ORGANIZATION", "Harvard/ORGANIZATION"]),
+        ("employer", "3M", ["3M/ORGANIZATION"]),
         ("dob", "1961/03/14", ["1961/03/14/DATE"]),
         ("dob", "25690", ["1970-05-02/DATE"]),
         ("Born", "9000.5", ["1924-08-21/DATE"]),
@@ -164,6 +167,12 @@ def test_the_papers_window_is_five_words_around_and_at_most_ten_between():
 )
 def test_variants_of_names_and_values_match(subject, slot, value, text, expected):
     assert [own[:2] for own in matches(LooseMatcher, [(subject, slot, value)], text)] == [expected] * bool(expected)
+
+
+def test_a_qualified_name_owns_the_article_with_that_title_alone():
+    subjects, _ = prepared([(f"Ona Brel ({own})", "spouse", "Tam Ruiz") for own in ("judge", "sculptor")])
+    article = Document(id="a", title="Ona Brel (sculptor)", text="She married Tam Ruiz.")
+    assert LooseMatcher(subjects).subjects_in(article) == {1: True}
 
 
 def test_a_match_gives_its_inverse_too():

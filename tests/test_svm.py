@@ -31,6 +31,13 @@ def test_the_second_feature_set_has_each_word_alone():
     assert list(zhou(BORN)) == expected.split("|")
 
 
+def test_a_model_that_learned_without_tags_ignores_them():
+    model, instance = trained(settings={"features": "mintz"}), TRAIN[0].instance
+    tagged = replace(instance, sentence=replace(instance.sentence, pos=["NN"] * len(instance.sentence.words)))
+    assert model.predict([tagged]).tolist() == model.predict([instance]).tolist()
+    assert model.predict([tagged]).max() > 0.5
+
+
 def pair(verb, label=None, subject="Ruiz", kind="CITY"):
     instance = Instance(
         given_sentence([subject, *verb.split(), "X"]), (0, 1), (len(verb.split()) + 1,) * 2, "PERSON", kind

@@ -30,7 +30,7 @@ _COMMANDS = (
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="dist-kbp", description="Turn a document collection into a knowledge base.")
     parser.add_argument("--version", action="store_true", help="print the version")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    commands = parser.add_subparsers(title="commands", dest="verb", metavar="COMMAND")
     for module in _COMMANDS:
         import_module(f"dist_kbp.cli.{module}").register(commands)
     options = parser.parse_args(arguments)
@@ -51,7 +51,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"dist-kbp: {printable(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("\ndist-kbp: Stopped. The same command goes on from here.", file=sys.stderr)
+        resumes = options.verb in ("extract", "expand", "train", "analyse")
+        print("\ndist-kbp: Stopped." + " The same command goes on from here." * resumes, file=sys.stderr)
         return 130
     except BrokenPipeError:  # As after `| head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -52,7 +52,7 @@ def register(commands: Commands) -> None:
     filling = parser("slot-filling", "hop-0 and hop-all scores of extractors", _slot_filling, False, False)
     add_patterns_option(filling)
     negatives = parser("negatives", "slot-filling scores by the share of negative examples", _negatives, True, False)
-    negatives.add_argument("--shares", nargs="+", type=float, default=[0.2, 0.4, 0.6, 0.8, 1], metavar="SHARE")
+    negatives.add_argument("--shares", nargs="+", type=float, default=[0.2, 0.4, 0.6, 0.8, 1.0], metavar="SHARE")
     for own in (length, filling):
         own.add_argument("models", nargs="+", type=Path, metavar="FOLDER", help="`default` is the shipped model")
     for own in (filling, negatives):
@@ -88,15 +88,15 @@ def _experiments(options: Namespace, architectures: Sequence[str]) -> "Experimen
     return Experiments(data=data, options=chosen, folder=folder, workers=options.workers, address=options.address)
 
 
-def _named(folders: Sequence[Path]) -> dict[str, Path]:
+def _named(folders: Sequence[Path], taken: Sequence[str] = ()) -> dict[str, Path]:
     """By their folders' names, or their whole paths if those clash."""
     from dist_kbp.models.config import model_folder
     from dist_kbp.models.pairs.registry import load_config
 
     names = [model_folder(folder).name for folder in folders]
-    named = dict(
-        zip(names if len(set(names)) == len(names) else map(str, folders), map(model_folder, folders), strict=True)
-    )
+    if len(set(names) - set(taken)) < len(names):
+        names = [str(folder.absolute()) for folder in map(model_folder, folders)]
+    named = dict(zip(names, map(model_folder, folders), strict=True))
     for folder in named.values():
         load_config(folder)
     return named
@@ -121,7 +121,8 @@ def _models(options: Namespace) -> None:
     from dist_kbp.pipeline.experiments import BASELINES
     from dist_kbp.training.pairs.job import TRAINERS
 
-    exam, others, names = _exam(options), _named(options.also), options.architectures or BASELINES
+    names = options.architectures or BASELINES
+    exam, others = _exam(options), _named(options.also, names)
     if unknown := set(names) - set(TRAINERS):
         raise InputError(f"There is no architecture {min(unknown)!r} here. Choose from {', '.join(TRAINERS)}.")
     experiments = _experiments(options, names if options.architectures else ["lr"])

@@ -1,10 +1,10 @@
 """The command `learn`."""
 
-import logging
 from argparse import Namespace
 from pathlib import Path
 
 from dist_kbp.cli.display import Commands
+from dist_kbp.cli.training import show_progress
 from dist_kbp.supervision.learning import FINDER, JUDGE, QUESTIONS
 
 
@@ -34,8 +34,7 @@ def _learn(options: Namespace) -> None:
     from dist_kbp.supervision.learning.definition import read_definition
     from dist_kbp.supervision.learning.job import learn
 
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
-    logging.getLogger("dist_kbp").setLevel(logging.INFO)
+    show_progress()
     definition = read_definition(options.slot)
     given = {name: getattr(options, name) for name in ("teacher", "finder", "questions", "text_column", "seed")}
     learn(definition, options.corpus, options.out, model=model_folder(options.model or DEFAULT_MODEL), **given)

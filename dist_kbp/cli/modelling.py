@@ -23,7 +23,6 @@ def register(commands: Commands) -> None:
     add = calibrate.add_argument
     add("model", type=Path, metavar="FOLDER", help="a model's folder, whose config is updated")
     add("files", nargs="+", metavar="FILE", help="labelled passages that the model has not learned from")
-    add("--corpus", nargs="+", default=[], metavar="INPUT", help="the documents of passages that are given as offsets")
     calibrate.set_defaults(run=_calibrate)
 
     evaluate = commands.add_parser("evaluate", help="score a model on labelled data")
@@ -35,6 +34,9 @@ def register(commands: Commands) -> None:
     add("--errors", type=int, default=5, metavar="N", help="how many of each kind of worst error to show (default: 5)")
     add_stanza_option(evaluate)
     evaluate.set_defaults(run=_evaluate)
+    for own in (calibrate, evaluate):
+        given = "the documents of passages that are given as offsets"
+        own.add_argument("--corpus", nargs="+", default=[], metavar="INPUT", help=given)
 
 
 def _label(options: Namespace) -> None:
@@ -52,13 +54,13 @@ def _label(options: Namespace) -> None:
 
 
 def _calibrate(options: Namespace) -> None:
-    from dist_kbp.corpus.inputs import read_documents
+    from dist_kbp.corpus.inputs import read_texts
     from dist_kbp.evaluation.examples import read_examples
     from dist_kbp.models.config import ModelConfig
     from dist_kbp.training.calibrating import calibrate
 
     slots = ModelConfig.load(options.model).slots
-    texts = {document.id: document.text for document in read_documents(options.corpus)}
+    texts = read_texts(options.corpus)
     facts = calibrate(options.model, [e for file in options.files for e in read_examples(file, slots, texts)])
     print(f"Calibrated {options.model} on {facts:,} facts.")
 
@@ -68,7 +70,7 @@ def _evaluate(options: Namespace) -> None:
     from dist_kbp.evaluation.tables import table_text
     from dist_kbp.models.config import model_folder
 
-    given = {"true_mentions": options.true_mentions, "stanza_dir": options.stanza_dir}
+    given = {"corpus": options.corpus, "true_mentions": options.true_mentions, "stanza_dir": options.stanza_dir}
     report = evaluate(model_folder(options.model), options.file, most_errors=max(options.errors, 0), **given)
     if options.json:
         print(json.dumps(report))

@@ -163,7 +163,7 @@ def _joint_runs(options: Namespace) -> tuple[RunOf, str]:
 
 
 def _pair_runs(options: Namespace) -> tuple[RunOf, str]:
-    from dist_kbp.corpus.inputs import read_documents
+    from dist_kbp.corpus.inputs import read_texts
     from dist_kbp.models.config import model_folder
     from dist_kbp.training.pairs.job import WORD_MODELS, Data, Run
 
@@ -176,7 +176,7 @@ def _pair_runs(options: Namespace) -> tuple[RunOf, str]:
             "default-pairs",
             replace(chosen, encoder=str(model_folder(options.start)) if options.start else chosen.encoder),
         )
-    texts = {document.id: document.text for document in read_documents(options.corpus)}
+    texts = read_texts(options.corpus)
     data = Data.read(options.train, options.dev, [name], options.stanza_dir, texts)
     return lambda seed, out: Run(name, data, replace(chosen, seed=seed), out), Run(name, data, chosen, Path()).digest
 

@@ -110,3 +110,7 @@ def read_documents(inputs: Iterable[Location]) -> Iterator[Document]:
         for item in read_part(file)
         if isinstance(item, Document)
     )
+
+
+def read_texts(inputs: Sequence[str]) -> dict[str, str]:
+    return {document.id: document.text for document in read_documents(inputs)}

@@ -25,10 +25,12 @@ class Exam:
 
     file: str
     stanza_dir: Path | None = None
+    texts: Mapping[str, str] | None = None
+    """By id, the documents of passages that are given as offsets."""
 
     @cached_property
     def pairs(self) -> list[Labelled]:
-        return read_labelled(self.file)
+        return read_labelled(self.file, self.texts)
 
     def _prepared(self, config: PairConfig, pairs: Sequence[Labelled]) -> list[Labelled]:
         check_labels(config, self.pairs, self.file)

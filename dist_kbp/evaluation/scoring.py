@@ -15,7 +15,7 @@ from dist_kbp.models.pairs.config import PairConfig
 from dist_kbp.models.pairs.instances import overlap
 from dist_kbp.models.pieces import Floats
 from dist_kbp.models.predictor import Passage, Prediction, Predictor
-from dist_kbp.schema.slots import Slots
+from dist_kbp.schema.slots import Slots, default_slots
 
 
 def check_labels(config: PairConfig, pairs: Sequence[Labelled], file: str) -> None:
@@ -37,7 +37,8 @@ def pair_outcomes(config: PairConfig, pairs: Sequence[Labelled], probabilities: 
     is_single = np.array([pair.single for pair in pairs])
     # TACRED's format has one label a pair, and TACRED none of the slots that we add to TAC's.
     is_ours = np.array([name not in true and name in config.slots and not config.slots[name].tac for name in names])
-    asserted = config.decide(probabilities) & ~(is_single[:, None] & is_ours)
+    is_learned = is_ours & np.array([name not in default_slots() for name in names])
+    asserted = config.decide(probabilities) & ~(is_single[:, None] & is_ours) & ~is_learned
     asserted &= ~is_single[:, None] | (np.arange(len(names)) == (probabilities * asserted).argmax(1)[:, None])
 
     outcomes, column_of = [], {name: column for column, name in enumerate(names)}

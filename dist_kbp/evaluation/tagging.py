@@ -30,11 +30,11 @@ def with_tags(
     if not lacking:
         return list(pairs)
     missing = [name for name in wanted if any(getattr(own, name) is None for own in lacking.values())]
-    if needs_parse and "heads" in missing:
+    if needs_parse and (needed := "heads" if "heads" in columns else "pos") in missing:
         try:
             StanzaModel.find(stanza_dir)
         except ModelError as error:
-            raise ModelError(f"This model needs dependency parses, and the file has none. {error}") from error
+            raise ModelError(f"This model needs {_NAMES[needed]}, and the file has none. {error}") from error
     if not (model := StanzaModel.find_if_present(stanza_dir)):
         names = " or ".join(dict.fromkeys(_NAMES[name] for name in missing))
         log.warning("The file has no %s and there is no Stanza model (--stanza-dir): going on without them.", names)

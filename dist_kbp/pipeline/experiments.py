@@ -8,6 +8,7 @@ from typing import Any
 from dist_kbp.ids import digest
 from dist_kbp.models.config import CONFIG_FILE
 from dist_kbp.models.pairs.registry import load_config
+from dist_kbp.pipeline.model_files import model_digest, read_model
 from dist_kbp.pipeline.seeds import run_all
 from dist_kbp.training.pairs.combining import combine
 from dist_kbp.training.pairs.job import WORD_MODELS, Data, Run
@@ -38,10 +39,7 @@ class Experiments:
     address: str | None = None
 
     def _runs(self, name: str, architecture: str, seeds: int = 1, **changes: Any) -> list[Run]:
-        options = self.options
-        if architecture not in WORD_MODELS:  # The options for the schedule and the vectors are the paper's models'.
-            options = Options(seed=options.seed, sample=options.sample, negatives=options.negatives)
-        options = replace(options, **changes)
+        options = replace(self.options, **changes)
         folders = [self.folder / (f"{name}-{rank + 1}" if rank else name) for rank in range(seeds)]
         return [
             Run(architecture, self.data, replace(options, seed=options.seed + n), out) for n, out in enumerate(folders)
@@ -59,7 +57,16 @@ class Experiments:
         }
 
     def models(self, architectures: Sequence[str], members: int) -> dict[str, Path]:
-        rows = {name: self._runs(name, name, members if name == "pa-lstm" else 1) for name in architectures}
+        """If there is a CNN or an LSTM, the options for the schedule and the vectors are for those alone."""
+        plain, options = self, self.options
+        if not set(architectures).isdisjoint(WORD_MODELS):
+            plain = replace(
+                self, options=Options(seed=options.seed, sample=options.sample, negatives=options.negatives)
+            )
+        rows = {
+            name: (self if name in WORD_MODELS else plain)._runs(name, name, members if name == "pa-lstm" else 1)
+            for name in architectures
+        }
         trained, models = self._train(rows), {}
         for name, folder in trained.items():
             models[name] = folder
@@ -88,7 +95,7 @@ class Experiments:
 
 def combined(members: Sequence[Path], patterns: Path | None, parent: Path, name: str) -> Path:
     """The folder of their ensemble, which is made unless these very models' is there."""
-    configs = [path.read_text("utf-8") for own in (*members, patterns) if own and (path := own / CONFIG_FILE).exists()]
-    if not ((out := parent / f"{name}-{digest(configs)[:6]}") / CONFIG_FILE).exists():
+    models = [model_digest(read_model(own)) for own in (*members, patterns) if own]
+    if not ((out := parent / f"{name}-{digest(models)[:6]}") / CONFIG_FILE).exists():
         combine(members, out, patterns=patterns)
     return out

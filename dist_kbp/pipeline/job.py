@@ -15,6 +15,7 @@ from dist_kbp.extract.choices import Choices, model_slots
 from dist_kbp.extract.extractor import FLOOR
 from dist_kbp.kb.forgetting import reopen
 from dist_kbp.kb.store import Manifest, Store
+from dist_kbp.pipeline.limits import check_workers
 from dist_kbp.pipeline.model_files import fingerprints
 from dist_kbp.pipeline.planning import Task, plan
 from dist_kbp.pipeline.reducing import forgotten, reduce_shards
@@ -149,8 +150,7 @@ def build(
 def _check(inputs: Sequence[Location], workers: int | None, gpus: float | None, threshold: float | None) -> None:
     if not inputs or not all(map(os.fspath, inputs)):
         raise InputError("No input was given. Name a file, a folder or a pattern such as *.jsonl.")
-    if workers is not None and workers < 1:
-        raise InputError(f"The number of workers must be at least 1, not {workers}.")
+    check_workers(workers)
     if gpus is not None and gpus != 0 and not 0.01 <= gpus <= 1:
         raise InputError(f"A worker's share of a GPU must be from 0.01 to 1, or 0 for none, not {gpus}.")
     if threshold is not None and not FLOOR <= threshold <= 1:

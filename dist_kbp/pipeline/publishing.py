@@ -8,8 +8,9 @@ from typing import Unpack
 
 from tqdm import tqdm
 
-from dist_kbp.errors import InputError, KbpError
+from dist_kbp.errors import KbpError
 from dist_kbp.kb.store import Store
+from dist_kbp.pipeline.limits import check_workers
 from dist_kbp.pipeline.reducing import has_ray
 from dist_kbp.search.address import Credentials, address_of, check_folder
 from dist_kbp.search.client import connect
@@ -52,8 +53,7 @@ def publish(
     `address` is that of a Ray cluster. docs/elasticsearch.md describes the rest.
     """
     started = time.monotonic()
-    if workers is not None and workers < 1:
-        raise InputError(f"The number of workers must be at least 1, not {workers}.")
+    check_workers(workers)
     check_folder(kb, "publish")
     target, store = address_of(url, index, credentials), Store(kb)
     manifest = store.manifest()

@@ -6,6 +6,7 @@ from pathlib import Path
 from dist_kbp.errors import InputError
 from dist_kbp.models.config import CONFIG_FILE
 from dist_kbp.models.pairs.ensemble import MEMBER_FOLDER
+from dist_kbp.pipeline.limits import check_workers
 from dist_kbp.training.pairs.combining import describe
 from dist_kbp.training.resuming import claimed
 
@@ -14,8 +15,7 @@ Call = Callable[[], None]
 
 def run_all(runs: Mapping[Path, Call], workers: int | None, address: str | None) -> None:
     """`runs` are by the folders that they write, which every node of a cluster must see."""
-    if workers is not None and workers < 1:
-        raise InputError("--workers must be at least 1.")
+    check_workers(workers)
     if runs and (address or (len(runs) > 1 and workers != 1)):
         from dist_kbp.pipeline.trainings import train_on_ray
 

@@ -20,6 +20,7 @@ from dist_kbp.extract.choices import Choices
 from dist_kbp.extract.reader import Read, read_plainly
 from dist_kbp.kb.locking import locked
 from dist_kbp.models.predictor import Predictor
+from dist_kbp.pipeline.limits import check_workers
 from dist_kbp.pipeline.reducing import has_ray
 from dist_kbp.storage import Folder, Location
 from dist_kbp.supervision.agreement import with_agreement
@@ -63,8 +64,9 @@ def supervise(
     """docs/supervise.md describes the options. `columns` say how the corpus is read, as in `build`."""
     if recipe not in ("fixed", "paper"):
         raise InputError(f"There is no recipe {recipe!r}. The recipes are fixed and paper.")
-    if most < 10 or (workers is not None and workers < 1):
-        raise InputError("--most must be at least 10, and --workers at least 1.")
+    if most < 10:
+        raise InputError("--most must be at least 10.")
+    check_workers(workers)
     paper, choices, folder = recipe == "paper", Choices.checked(None, annotator, stanza_dir), Folder(out)
     folder.check_ours(MARK, "supervise", "Choose a new --out.")
     files = list_files(dict.fromkeys(map(absolute, _each(corpus)), Fields(**columns)), folder.url)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import chain, combinations
 from typing import NamedTuple
 
 from dist_kbp.annotate.closed_lists import find_patterns
@@ -11,13 +11,13 @@ from dist_kbp.annotate.numbers import read_number
 from dist_kbp.annotate.places import place
 from dist_kbp.extract.reader import Read
 from dist_kbp.models.mentions import Mention
-from dist_kbp.schema.slots import ACTORS, CITY, LOCATION, PLACES, STATE, default_slots
+from dist_kbp.schema.slots import ACTORS, CITY, LOCATION, PERSON, PLACES, STATE, default_slots
 from dist_kbp.supervision.fields import filler_types, turned
 from dist_kbp.supervision.subjects import Entry, Subject, names_in
 from dist_kbp.supervision.variants import same_value
 
 _ASIDE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
-_SEPARATOR = re.compile(r"[,;\n]")
+_NUMBER = re.compile(r"\d+(?!\d|-?[A-Z])")  # Unlike "3M" and "7-Eleven".
 _DISTRICT = re.compile(r"(?:County|District|Parish|Township)$")
 _EMPTY = frozenset({"", "-", "n/a", "na", "nan", "none", "null", "unknown"})
 
@@ -59,18 +59,21 @@ def _is_unclear(entry: Entry) -> bool:
     types = _types(entry)
     if types <= set(PLACES) or types.isdisjoint((*ACTORS, *PLACES)):
         return False
-    return len(types) > 1 or bool(re.search(r"[\d(]", entry.value))
+    return len(types) > 1 or bool(re.search(r"[\d(,]| and " if PERSON in types else r"[\d(,]", entry.value))
+
+
+def _pieces(value: str) -> list[list[str]]:
+    """The items of a list, each as its parts between commas."""
+    items = (item.split(",") for item in re.split(r"[;\n]", _ASIDE.sub(",", value)))
+    return [[piece for own in item if (piece := " ".join(own.split())).casefold() not in _EMPTY] for item in items]
 
 
 def _fillers(entry: Entry, names: Sequence[Mention]) -> Iterator[Fact]:
     value = entry.value
     patterns = list(find_patterns(value, 0, len(value)))
-    pieces = [
-        piece
-        for own in _SEPARATOR.split(_ASIDE.sub(",", value))
-        if (piece := " ".join(own.split())).casefold() not in _EMPTY
-    ]
-    capitalised = [piece for piece in pieces if value.islower() or not piece.islower()]
+    items = _pieces(value)
+    pieces = list(chain.from_iterable(items))
+    capitalised = [[piece for piece in item if value.islower() or not piece.islower()] for item in items]
     named = [(value[name.start : name.end], name.type) for name in names] if _is_unclear(entry) else []
     for output in entry.outputs:
         types = filler_types(output)
@@ -82,14 +85,14 @@ def _fillers(entry: Entry, names: Sequence[Mention]) -> Iterator[Fact]:
             if is_alone and len(found) != 1 and (_has_year if types[0] == "DATE" else read_number)(value):
                 found = [(value, types[0])]
         elif set(types) <= set(PLACES):
-            places = capitalised if is_alone else [text for text, kind in named if kind in PLACES]
-            found = [(text, _kind_of_place(text, rank)) for rank, text in enumerate(places)]
+            addresses = capitalised if is_alone else [[text for text, kind in named if kind in PLACES]]
+            found = [(text, _kind_of_place(text, rank)) for own in addresses for rank, text in enumerate(own)]
         else:
             found = [(text, kind) for text, kind in named if kind in types]
             if is_alone and (not found or len(pieces) == 1 == len(found)):
                 kind = found[0][1] if found else types[0]
-                whole = capitalised[:1] if kind in ACTORS else pieces
-                found = [(text, kind) for text in whole if not text[0].isdigit()]
+                whole = [item[0] for item in capitalised if item] if kind in ACTORS else pieces
+                found = [(text, kind) for text in whole if not _NUMBER.match(text)]
         yield from (Fact(output, text, kind) for text, kind in found)
 
 

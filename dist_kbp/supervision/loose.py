@@ -47,7 +47,7 @@ class LooseMatcher:
         """By a name's last word, then its first."""
         self._longest: defaultdict[str, int] = defaultdict(int)
         for number, (subject, words) in enumerate(zip(subjects, self._names, strict=True)):
-            for key in subject.docs or {name_key(subject.name)}:
+            for key in subject.docs or {subject.title}:
                 self._owners[key].append(number)
             if len(words) > 1 or (words and subject.type != PERSON and not is_generic(words[0])):
                 is_person = subject.type == PERSON

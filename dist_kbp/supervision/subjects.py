@@ -37,6 +37,8 @@ class Entry(NamedTuple):
 class Subject:
     name: str
     type: str = ""
+    title: str = ""
+    """The key of its name with any qualifier, which is the title of its own article."""
     docs: set[str] = field(default_factory=set)
     entries: dict[Entry, None] = field(default_factory=dict)
 
@@ -65,7 +67,7 @@ def gather(triples: Iterable[Triple], fields: Mapping[str, tuple[str, ...]], rea
             unmapped[triple.field] += 1
         elif len(name := " ".join(unquote(triple.subject).replace("_", " ").split())) <= _LONGEST_NAME:
             subject = named[name_key(name)]
-            subject.name = subject.name or _QUALIFIER.sub("", name)
+            subject.name, subject.title = subject.name or _QUALIFIER.sub("", name), name_key(name)
             stated = subject_type(outputs[0]) if triple.field[:4].casefold() in ("per:", "org:") else ""
             subject.type = subject.type or _TYPES.get(triple.type.casefold(), stated)
             subject.docs.update(filter(None, [triple.doc]))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from dist_kbp.corpus.inputs import read_documents
+from dist_kbp.corpus.inputs import read_texts
 from dist_kbp.errors import InputError
 from dist_kbp.evaluation.examples import Example, read_examples
 from dist_kbp.ids import digest
@@ -47,7 +47,7 @@ def train(
     slots = weights_config(start).slots if start else default_slots()
     if start and ModelConfig.load(start).learned_records:
         log.warning("The slots that `learn` added to %s fit only its weights: learn them again afterwards.", start)
-    texts = {document.id: document.text for document in read_documents(corpus)}
+    texts = read_texts(corpus)
     examples = [example for file in files for example in read_examples(file, slots, texts)]
     taught = [example for file in distil for example in read_examples(file, slots, texts)]
     held_out = read_examples(dev, slots, texts) if dev else []

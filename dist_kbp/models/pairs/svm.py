@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -37,6 +37,10 @@ class Svm:
         """The sigmoid of the margin, which is no calibrated probability."""
         features = self.config.settings["features"]
         given = instances if self.config.typed else [instance.untyped() for instance in instances]
+        if "pos" not in self.config.columns:  # No conjunction with tags would match.
+            given = [
+                replace(own, sentence=replace(own.sentence, pos=None)) if own.sentence.pos else own for own in given
+            ]
         kinds = [(instance.subject_type, instance.filler_type) for instance in given]
         takes = {own: np.array([own in types for types in self.types]) for own in set(kinds)}
         rows = [

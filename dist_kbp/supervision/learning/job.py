@@ -38,7 +38,7 @@ def learn(
     if out.is_file() or (out.is_dir() and any(out.iterdir())):
         raise InputError(f"{out} already holds a model or other files. Give --out a new or empty folder.")
     config = ModelConfig.load(model)
-    if definition.name in Slots(config.slot_records):
+    if definition.name in (slots := Slots(config.slot_records)) or definition.name in slots.outputs:
         raise InputError(f"The model already has the slot {definition.name}. Give the new one another name.")
 
     # These take seconds to import, which a slip in the options need not wait for.
