@@ -72,6 +72,13 @@ def test_a_charge_needs_an_arrest_a_trial_or_the_like(facts):
         assert "per:charges" not in {slot for _, slot, _ in facts(victim)}
 
 
+def test_what_is_said_under_an_alias_is_said_of_its_bearer_under_both_names(statements):
+    text = "The Orrow Rail Authority (ORA) is headquartered in Reno."
+    rows = [row for row in statements(text) if row["slot"] == "org:city_of_headquarters"]
+    assert {row["subject"] for row in rows} == {"Orrow Rail Authority"}
+    assert {text[row["subject_start"] : row["subject_end"]] for row in rows} == {"Orrow Rail Authority", "ORA"}
+
+
 def test_a_post_that_has_ended_is_marked_former(extractor):
     rows = extractor.rows([Document(id="a", text="Kit Amsel, a former pilot, met Sela Munt, a lawyer.")])["statements"]
     assert {row["filler"]: row["former"] for row in rows} == {"pilot": True, "lawyer": False}

@@ -10,10 +10,13 @@ from dist_kbp.extract.referents import Referent
 from dist_kbp.extract.values import Values, is_offence, tells_of_proceedings
 from dist_kbp.models.predictor import Prediction
 from dist_kbp.schema.names import RELATIVE_PRONOUNS, name_key
-from dist_kbp.schema.slots import PERSON
+from dist_kbp.schema.slots import ALIAS_SLOTS, PERSON
 
-_LIKELY = 0.5
+_LIKELY, _SURE_ALIAS = 0.5, 0.7
 _NEXT_WORD = re.compile(r"(?:\s\([^()]{0,200}\))?,?\s+(\w+)")
+
+Place = tuple[Referent, int]
+"""A referent in one sentence."""
 
 
 class Argument(NamedTuple):
@@ -35,7 +38,7 @@ class Arguments:
         self._document, self._prediction, self._referents = document, prediction, referents
         self._values = values
         self._known: dict[int, tuple[Argument, float] | None] = {}
-        self._spans: defaultdict[tuple[Referent, int], set[Span]] = defaultdict(set)
+        self._spans: defaultdict[Place, set[Span]] = defaultdict(set)
         for index in referents:
             if not (mention := prediction.mentions[index]).omitted:
                 self._spans[self._place(index)].add((mention.start, mention.end))
@@ -44,9 +47,32 @@ class Arguments:
         for subject, filler, output, probability, _ in prediction.relations:
             if output == "per:title" and probability >= _LIKELY and not prediction.mentions[subject].omitted:
                 self._add_relative_pronoun(subject, prediction.mentions[filler].end)
+        self._bearers: dict[Place, tuple[int, float]] = {}
+        self._aliases: defaultdict[Place, set[Place]] = defaultdict(set)
+        aliases = (r for r in prediction.relations if r.probability >= _SURE_ALIAS and r.output in ALIAS_SLOTS)
+        for relation in sorted(aliases, key=lambda r: (r.subject, -r.probability)):
+            self._add_alias(relation.subject, relation.filler, relation.probability)
 
-    def _place(self, index: int) -> tuple[Referent, int]:
+    def _place(self, index: int) -> Place:
         return self._referents[index], self._prediction.sentence_of[index]
+
+    def _add_alias(self, bearer: int, alias: int, probability: float) -> None:
+        bearer, certainty = self._bearers.get(self._place(bearer), (bearer, 1.0))
+        ours, theirs = self._place(bearer), self._place(alias)
+        is_new = theirs != ours and theirs not in self._bearers and theirs not in self._aliases
+        if is_new and ours in self._spans and theirs in self._spans and (own := self[bearer]) and own[0].text:
+            self._bearers[theirs] = bearer, certainty * probability
+            self._aliases[ours].add(theirs)
+
+    def under_any_name(self, index: int) -> tuple[Argument, float] | None:
+        """What a sentence says of "Tarn Books (TB)", it says of one party, under either name."""
+        if not self._bearers or index not in self._referents or self._prediction.mentions[index].omitted:
+            return self[index]
+        index, sure = self._bearers.get(self._place(index), (index, 1.0))
+        if not (found := self[index]) or not found[0].text or (place := self._place(index)) not in self._aliases:
+            return found
+        spans = set(found[0].spans).union(*(self._spans[alias] for alias in self._aliases[place]))
+        return found[0]._replace(spans=tuple(sorted(spans))), found[1] * sure
 
     def _add_relative_pronoun(self, index: int, after: int) -> None:
         referent, sentence = place = self._place(index)

@@ -19,7 +19,7 @@ from dist_kbp.extract.values import Values
 from dist_kbp.garbage import without_gc
 from dist_kbp.models.predictor import Prediction, Predictor
 from dist_kbp.schema.names import block_of, core_words, is_full_name, is_generic, name_key
-from dist_kbp.schema.slots import PERSON
+from dist_kbp.schema.slots import ALIAS_SLOTS, PERSON
 from dist_kbp.schema.tables import table_schema
 
 FLOOR = 0.1
@@ -85,9 +85,12 @@ class Extractor:
     ) -> Iterator[Candidate]:
         arguments = Arguments(document, prediction, referents, values)
         for (one, other, output), (probability, former) in self._both_ways(prediction).items():
-            if referents.get(other) is referents[one] or not ((left := arguments[one]) and (right := arguments[other])):
+            find = arguments.__getitem__ if output in ALIAS_SLOTS else arguments.under_any_name
+            if referents.get(other) is referents[one] or not ((left := find(one)) and (right := find(other))):
                 continue
             (subject, subject_certainty), (filler, filler_certainty) = left, right
+            if subject == filler:
+                continue
             start, end = sentence = prediction.sentences[prediction.sentence_of[one]]
             joint = probability * subject_certainty * filler_certainty
             slot = self._slots.for_types(output, subject.type, filler.type)
