@@ -152,6 +152,12 @@ def test_a_mention_ends_with_its_own_words(tagged, kept):
     assert tagged[: without_loose_end(tagged, 0, len(tagged))] == (kept or tagged)
 
 
+def test_a_name_ends_in_no_small_word_and_is_no_bare_possessive():
+    assert without_loose_end("Tarn Books for the", 0, 18) == len("Tarn Books")
+    assert without_loose_end("conspiracy to", 0, 13, is_name=False) == 13
+    assert without_loose_end("Tarn's", 5, 6) == 5 and without_loose_end("Tarn's", 0, 6) == 6
+
+
 def test_the_kernel_for_cpus_without_vnni_gives_the_same_scores(predictor, monkeypatch):
     monkeypatch.setattr(onnx_runtime, "saturates", lambda: True)
     assert scores(Predictor.load(threads=1)(PASSAGES)) == pytest.approx(scores(predictor(PASSAGES)), abs=1e-4)

@@ -15,6 +15,9 @@ TAGS = 1 + 2 * len(TYPES)
 KINDS = (*TYPES, *ACTORS)
 TYPE_INDEX = {name: index for index, name in enumerate(TYPES)}
 _LOOSE_END = re.compile(r"\s*([,;:()]|(?<=\s)(?:and|of|&))$")
+# Only names lose these too: they show that a charge is cut short.
+_LOOSE_NAME_END = re.compile(_LOOSE_END.pattern.replace("and|of", "and|of|at|by|for|from|in|on|the|to|with"))
+_POSSESSIVE = re.compile(r"(?<=\w['’])s")
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +68,12 @@ def from_tags(tags: Floats, words: Ints, bounds: Ints) -> tuple[Ints, Ints, Ints
     return words[first], np.append(words, len(tags))[last + 1] - 1, votes.argmax(1), probability
 
 
-def without_loose_end(text: str, start: int, end: int) -> int:
-    """A mention's end, less any punctuation, unopened bracket or "and" that the tags ran on into."""
-    while (loose := _LOOSE_END.search(text, max(start, end - 12), end)) and not (
-        loose[1] == ")" and "(" in text[start:end]
-    ):
+def without_loose_end(text: str, start: int, end: int, is_name: bool = True) -> int:
+    """A mention's end, less any punctuation, unopened bracket or small word that the tags ran on into."""
+    if end - start == 1 and _POSSESSIVE.match(text, start):
+        return start
+    while loose := (_LOOSE_NAME_END if is_name else _LOOSE_END).search(text, max(start, end - 12), end):
+        if loose[1] == ")" and "(" in text[start:end]:
+            break
         end = loose.start()
     return end

@@ -238,8 +238,11 @@ def _find_mentions(work: _Work, start: int, end: int, logits: Floats) -> list[Me
         tags /= tags.sum(1, keepdims=True)
         first, last, types, probability = from_tags(tags, np.flatnonzero(pieces.begins_word[start:end]), bounds)
         columns = (column.tolist() for column in (starts[first], ends[last], types, probability))
-        spans = ((low, without_loose_end(text, low, high), *rest) for low, high, *rest in zip(*columns, strict=True))
-        found = [Mention(low, high, TYPES[t], p) for low, high, t, p in spans if low < high]
+        found = [
+            Mention(low, stop, TYPES[t], p)
+            for low, high, t, p in zip(*columns, strict=True)
+            if low < (stop := without_loose_end(text, low, high, TYPES[t] in ACTORS))
+        ]
     else:
         found = [mention for mention in given if starts[0] <= mention.start < ends[-1]]
     if work.passage.amend:
