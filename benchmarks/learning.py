@@ -51,6 +51,10 @@ TASKS = {
     "product": Task("product_or_service_of", COMPANIES, (True,), ("brand_of",)),
     "voice_type": Task("voice type", WIKIPEDIA),
     "exchange": Task("traded_on", COMPANIES),
+    "rank": Task("military rank", WIKIPEDIA),
+    "position": Task("position played on team / speciality", WIKIPEDIA),
+    "partner": Task("collaboration", COMPANIES, (False, True)),
+    "client": Task("client_of", COMPANIES),
 }
 
 
