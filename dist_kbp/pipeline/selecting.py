@@ -61,7 +61,8 @@ class Selection:
         """Gives how many of the documents the knowledge base lacked, or had in an older form, and now has."""
         erased, copies = forgotten(self.store), f"{self.folder.url}/{_DOCUMENTS}"
         previous = self.store.previous()
-        if previous and copies not in previous.inputs:  # `extract --replace` has dropped them.
+        # `extract --replace` drops the copies from the inputs. A move only changes their URL.
+        if previous and not any(url.endswith(f".corpus/{_DOCUMENTS}") for url in previous.inputs):
             for name in self.folder.children(_DOCUMENTS):
                 self.folder.remove_file(f"{_DOCUMENTS}/{name}")
         lacking = self._without_clashes(self._lacking({own.id: own for own in documents if own.id not in erased}))
