@@ -34,6 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for module in _COMMANDS:
         import_module(f"dist_kbp.cli.{module}").register(commands)
     options = parser.parse_args(arguments)
+    resumes = vars(options).pop("verb") in ("extract", "expand", "train", "analyse")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     if options.version:
@@ -51,7 +52,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"dist-kbp: {printable(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        resumes = options.verb in ("extract", "expand", "train", "analyse")
         print("\ndist-kbp: Stopped." + " The same command goes on from here." * resumes, file=sys.stderr)
         return 130
     except BrokenPipeError:  # As after `| head`.
