@@ -18,6 +18,7 @@ import fsspec
 import pytest
 import ray
 from ray._private import state
+from ray._private.utils import write_ray_address
 from ray.cluster_utils import Cluster
 from ray.job_submission import JobSubmissionClient
 
@@ -57,6 +58,8 @@ def cluster(proxy):
         cluster = Cluster()
         try:
             cluster.add_node(**head)
+            # As `ray start` does. Without it, a job would join any Ray on the machine, such as another test's.
+            write_ray_address(cluster.gcs_address, logs)
             with connected(cluster.address):
                 yield cluster
         finally:
