@@ -159,11 +159,49 @@ def test_every_mention_in_the_sentence_is_evidence_with_one_confidence(statement
         "Dov Aranki never joined Tellwick Bank.",
         "Dov Aranki is tipped to lead Tellwick Bank.",
         '"Does Dov Aranki work for Tellwick Bank?"',
+        '"Is Dov Aranki the chief executive of Tellwick Bank?" she asked.',
+        "Does Dov Aranki work for Tellwick Bank? asked the judge.",
         "Sela Munt sued Orrow Rail and then flew to Oslo.",
     ],
 )
 def test_what_is_denied_expected_asked_or_only_nearby_gives_nothing(facts, text):
     assert facts(text) == set()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Ona Brel, who wrote "Where Next?" in 1990, was born in Riga.',
+        "Ona Brel (1901? – 1980) was born in Riga.",
+        '"Why not?" asked Ona Brel, who was born in Riga.',
+    ],
+)
+def test_a_question_silences_only_what_is_in_it(facts, text):
+    assert ("Ona Brel", "per:city_of_birth", "Riga") in facts(text)
+
+
+@pytest.mark.parametrize("survivors", ["Survivors include", "Her survivors include", "She leaves"])
+def test_survivors_are_those_of_whoever_died(facts, survivors):
+    quoted = '"We will miss that laugh," said a neighbor, Sela Munt.'
+    found = facts(f"Edna Voss, 84, died on Sunday.\n\n{quoted}\n\n{survivors} two sons, Eli of Boise and Max of Tulsa.")
+    assert {(subject, filler) for subject, slot, filler in found if slot == "per:children"} == {
+        ("Edna Voss", "Eli"),
+        ("Edna Voss", "Max"),
+    }
+
+
+def test_a_title_tells_which_bearer_of_a_surname_is_meant(facts):
+    found = facts("Ona Brel is a judge. Karim Brel is a journalist. Judge Brel was born in Oran.")
+    assert ("Karim Brel", "per:city_of_birth", "Oran") not in found
+
+
+def test_full_names_on_adjacent_lines_are_two_and_a_wrapped_name_is_one(extractor):
+    texts = [
+        f"The prize for the best first film went to {name} took the second prize."
+        for name in ("Rosalind Achter\nJoaquin Barra", "Ona Brel, and Joaquin\nBarra")
+    ]
+    rows = extractor([Document(id=str(number), text=text) for number, text in enumerate(texts)])["referents"]
+    assert rows["name"].to_pylist() == ["Rosalind Achter", "Joaquin Barra", "Ona Brel", "Joaquin Barra"]
 
 
 def test_a_title_after_a_legal_suffix_is_in_the_same_sentence_and_adjacent_lines_are_two_names(facts):

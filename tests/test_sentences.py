@@ -18,6 +18,9 @@ def sentences(text):
     [
         ["Varro Labs Inc. President Kit Amsel said so."],
         ["He joined Varro Labs Inc.", "The pay was good."],
+        ["Ona Brel works for Varro Labs Inc.", "Tam Ruiz works for Orrow Rail Co.", "Ruiz is a pilot."],
+        ["It was up to Varro Labs Inc. President Amsel to buy Orrow Co. Ltd. and Tarn Corp. Tuesday for cash."],
+        ["Redfern Intl. President Kit Amsel said so."],
         ["Dr. J. R. Munt left the U.S. Army on Jan. 5."],
         ["She lives in Reno, Nev.", "Her son does not."],
         ['"I was late.', 'It rained."', "Ms. Osei laughed."],
@@ -31,7 +34,7 @@ def test_a_stop_ends_a_sentence_unless_it_closes_an_abbreviation(expected):
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_names_and_headlines_on_lines_of_their_own_stay_apart(newline):
-    lines = ["Sculptor Wins Prize", "Ona Brel", "Tam Ruiz", "The jury met on Friday."]
+    lines = ["Sculptor Wins Prize", "Ona Brel", "Tam Ruiz", "van der Hoek Trust", "The jury met on Friday."]
     assert sentences(newline.join(lines)) == lines
 
 

@@ -8,6 +8,7 @@ from dist_kbp.annotate.numbers import read_number
 _MONTH_NAMES = "january february march april may june july august september october november december".split()
 _MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES, 1) for length in (3, 4, None)}
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+DATE_NAMES = frozenset((*_MONTHS, *_WEEKDAYS))
 _DAYS_AGO = {"today": 0, "tonight": 0, "this morning": 0, "yesterday": 1, "last night": 1, "tomorrow": -1}
 _STEPS = {"last": -1, "this": 0, "next": 1}
 _NUMERIC = re.compile(r"(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})")

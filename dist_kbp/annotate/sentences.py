@@ -4,14 +4,18 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from dist_kbp.annotate.dates import DATE_NAMES
 from dist_kbp.schema import definitions
+from dist_kbp.schema.names import LEGAL_SUFFIXES, PARTICLES
 
 Span = tuple[int, int]
 PADDING = "\u2060"
 """An invisible character with which a reader keeps offsets where it has shortened the text."""
 
 _LISTS = definitions("words")["abbreviations"]
-_LEADING, _CLOSING, _OPENERS = (frozenset(_LISTS[name]) for name in ("leading", "closing", "openers"))
+_LEADING, _CLOSING, _COMPANY, _OPENERS = (frozenset(_LISTS[n]) for n in ("leading", "closing", "company", "openers"))
+_COMPANY_IN_CLAUSE = re.compile(r"\b[a-z]+\s+(?:[A-Z&][\w&'’-]*,?\s+){1,6}\w+$")
+_NAME_AS_SUBJECT = re.compile(r"([A-Z][\w'’-]+)(?:\s+(?:[A-Z]\.\s+)?([A-Z][\w'’-]+))?,?\s+[a-z\d]")
 _LINE = re.compile(r"[^\n\r\f\v\x85\u2028\u2029]+")
 _STOP = re.compile(r"""([.!?…])["'”’)\]]{0,3}(?:\[\d{1,3}\]){0,9}\s+(?=["'“‘(\[]{0,3}(\w+\.?))""")
 _LAST_WORD = re.compile(r"[\w.'’]*$")
@@ -52,10 +56,21 @@ def _ends_sentence(text: str, stop: re.Match[str]) -> bool:
     word = last[0].casefold() if last else ""
     if word in _LEADING:
         return False
-    if word in _CLOSING or _INITIALS.fullmatch(word):
+    if word in _COMPANY and _opens_with_name(text, stop):
+        return True
+    if word in _CLOSING or word in _COMPANY or _INITIALS.fullmatch(word):
         is_initial = len(following) == 2 and following[1] == "."
         return following.rstrip(".").casefold() in _OPENERS and following.istitle() and not is_initial
     return True
+
+
+def _opens_with_name(text: str, stop: re.Match[str]) -> bool:
+    """As in "works for Varro Inc. Kit Amsel is", but not "works for Varro Inc. President Amsel in"."""
+    name = _NAME_AS_SUBJECT.match(text, stop.end())
+    if not name or not _COMPANY_IN_CLAUSE.search(text, max(stop.start() - 80, 0), stop.start()):
+        return False
+    words = {part for word in name.groups("") for part in word.casefold().split("-")}
+    return words.isdisjoint((*definitions("closed_lists")["posts"], "founder", *DATE_NAMES, *LEGAL_SUFFIXES))
 
 
 def _blocks(text: str) -> Iterator[Span]:
@@ -83,8 +98,10 @@ def _join_wrapped(text: str, lines: list[Span]) -> Iterator[Span]:
     first = lines[0][0]
     for (start, end), (next_start, next_end) in pairwise(lines):
         line, following = text[start:end], text[next_start:next_end]
-        is_full = len(line) + 1 + len(following.split(None, 1)[0]) > width * 0.9
-        runs_on = following[0].islower() or line[-1] in ",;" or line.rsplit(None, 1)[-1] in _SMALL_WORDS
+        word, *rest = following.split(None, 1)
+        is_full = len(line) + 1 + len(word) > width * 0.9
+        is_name = word in PARTICLES and all(own in PARTICLES or own.istitle() for own in "".join(rest).split())
+        runs_on = (word[0].islower() and not is_name) or line[-1] in ",;" or line.rsplit(None, 1)[-1] in _SMALL_WORDS
         if _BULLET.match(following) or not (runs_on or (is_wrapped and is_full)):
             yield first, end
             first = next_start

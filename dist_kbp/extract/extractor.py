@@ -11,7 +11,7 @@ import pyarrow as pa
 from dist_kbp.annotate.sentences import Span
 from dist_kbp.annotate.sketch import sketch, wording
 from dist_kbp.corpus.documents import Document
-from dist_kbp.extract.arguments import Arguments
+from dist_kbp.extract.arguments import Argument, Arguments
 from dist_kbp.extract.cues import Candidate, cues_of
 from dist_kbp.extract.reader import Reader
 from dist_kbp.extract.referents import Referent, resolve
@@ -25,7 +25,8 @@ from dist_kbp.schema.tables import table_schema
 FLOOR = 0.1
 """Statements are stored from this confidence, so that changing a threshold never needs the model again."""
 
-_QUESTION = re.compile(r"\?[!?\"'”’)\]]*$")  # A question states nothing.
+_CLOSING_QUESTION = re.compile(r"\?[!?\"'”’)\]]*(?:\[\d+\])*$")
+_INNER_QUESTION = re.compile(r"(?:^|(?<=[\"“”?(]))[^\"“”?(]*(?:[^\W\d]|\b\d{4}|\.)\?(?=[!?]*[\"'”’]|\s+[a-z–—-]+\s)")
 
 # A chief executive is a top member, and a top member is an employee, whose slot has the parties the other way round.
 _IMPLIED = (
@@ -91,10 +92,10 @@ class Extractor:
             (subject, subject_certainty), (filler, filler_certainty) = left, right
             if subject == filler:
                 continue
-            start, end = sentence = prediction.sentences[prediction.sentence_of[one]]
+            sentence = prediction.sentences[prediction.sentence_of[one]]
             joint = probability * subject_certainty * filler_certainty
             slot = self._slots.for_types(output, subject.type, filler.type)
-            if joint >= FLOOR and slot and not _QUESTION.search(document.text, max(start, end - 6), end):
+            if joint >= FLOOR and slot and not _is_asked(document.text, sentence, subject, filler):
                 yield Candidate(sentence, slot, subject, filler, probability, joint, former > 0.5)
 
     def _statements(self, text: str, candidates: Iterable[Candidate]) -> list[Row]:
@@ -137,6 +138,17 @@ class Extractor:
                         "cues": cues,
                     }
         return list(rows.values())
+
+
+def _is_asked(text: str, sentence: Span, *arguments: Argument) -> bool:
+    """A question states nothing, whether it is the sentence or is quoted in it."""
+    if "?" not in (words := text[slice(*sentence)]):
+        return False
+    questions = [range(*match.span()) for match in _INNER_QUESTION.finditer(words)]
+    return bool(_CLOSING_QUESTION.search(words)) or any(
+        all(any(start - sentence[0] in question for question in questions) for start, _ in own.spans)
+        for own in arguments
+    )
 
 
 def _named(prediction: Prediction, referents: dict[int, Referent], values: Values) -> Iterator[Row]:

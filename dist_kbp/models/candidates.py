@@ -9,6 +9,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
+from dist_kbp.annotate.variants import Words
 from dist_kbp.models.mentions import KINDS, Mention
 from dist_kbp.models.pieces import Ints
 from dist_kbp.schema.names import Form, core_words, form_of, initials, surname
@@ -24,8 +25,6 @@ LINK_FEATURES = (_BUCKETS, _BUCKETS, 2 * _LIKENESSES, _FORMS * (_FORMS + 1), 3 *
 FARTHEST_PAIR = 48
 _RECENT, _ALIKE, _OPENING = 14, 5, 2
 _SALIENT, _UNREAD = np.array([1, 2, 4, 8]), (0, (), None)
-
-Words = tuple[str, ...]
 
 
 def allowed_outputs(slots: Slots) -> NDArray[np.bool_]:
@@ -71,7 +70,7 @@ class Pairs:
         subject, filler, column = self.subject[rows], self.filler[rows], np.arange(length)
         pieces = self.origin[rows, None] + column
         # Zhang et al. 2017, equation 1: zero inside the mention, negative before it and positive after it.
-        offsets = [pieces - np.clip(pieces, first[m, None], last[m, None]) for m in (subject, filler)]
+        offsets = [pieces - np.minimum(np.maximum(pieces, first[m, None]), last[m, None]) for m in (subject, filler)]
         return subject, filler, self.features[rows], np.where(column < self.length[rows, None], pieces, -1), *offsets
 
 

@@ -1,22 +1,24 @@
 """Mentions, and how the tagger's scores become them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from dist_kbp.annotate.sentences import Span, trim
 from dist_kbp.models.pieces import Floats, Ints
-from dist_kbp.schema.slots import ACTORS, TYPES
+from dist_kbp.schema.names import is_full_name
+from dist_kbp.schema.slots import ACTORS, PERSON, TYPES
 
 # A piece's tag is 0 outside a mention, 1 + 2t at the start of one of type t, and 2 + 2t inside it.
 TAGS = 1 + 2 * len(TYPES)
 # An omitted person or organisation, as in "Survivors include two sons", is a kind of its own after the types.
 KINDS = (*TYPES, *ACTORS)
 TYPE_INDEX = {name: index for index, name in enumerate(TYPES)}
-_LOOSE_END = re.compile(r"\s*([,;:()]|(?<=\s)(?:and|of|&))$")
+_MARKS, _JOINERS = frozenset(",;:()"), frozenset(("and", "of", "&"))
 # Only names lose these too: they show that a charge is cut short.
-_LOOSE_NAME_END = re.compile(_LOOSE_END.pattern.replace("and|of", "and|of|at|by|for|from|in|on|the|to|with"))
+_NAME_JOINERS = _JOINERS | {"at", "by", "for", "from", "in", "on", "the", "to", "with"}
 _POSSESSIVE = re.compile(r"(?<=\w['’])s")
 
 
@@ -68,12 +70,27 @@ def from_tags(tags: Floats, words: Ints, bounds: Ints) -> tuple[Ints, Ints, Ints
     return words[first], np.append(words, len(tags))[last + 1] - 1, votes.argmax(1), probability
 
 
+def extents(text: str, start: int, end: int, type: str) -> Iterator[Span]:
+    """The mentions in a tagged span: none if it is only a loose end, and two if it has a full name on each line."""
+    if type == PERSON and (cut := text.find("\n", start, end)) > 0:
+        lines = trim(text, start, cut), trim(text, cut, without_loose_end(text, cut, end))
+        if all(is_full_name(text[low:high]) for low, high in lines):
+            yield from lines
+            return
+    if start < (end := without_loose_end(text, start, end, type in ACTORS)):
+        yield start, end
+
+
 def without_loose_end(text: str, start: int, end: int, is_name: bool = True) -> int:
     """A mention's end, less any punctuation, unopened bracket or small word that the tags ran on into."""
     if end - start == 1 and _POSSESSIVE.match(text, start):
         return start
-    while loose := (_LOOSE_NAME_END if is_name else _LOOSE_END).search(text, max(start, end - 12), end):
-        if loose[1] == ")" and "(" in text[start:end]:
+    words, joiners = text[start:end], _NAME_JOINERS if is_name else _JOINERS
+    while words.strip():
+        if words[-1] in _MARKS and not (words[-1] == ")" and "(" in words):
+            words = words[:-1].rstrip()
+        elif (last := words.rsplit(maxsplit=1)[-1]) in joiners:
+            words = words.removesuffix(last).rstrip()
+        else:
             break
-        end = loose.start()
-    return end
+    return start + len(words)

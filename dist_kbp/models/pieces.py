@@ -130,17 +130,16 @@ def to_pieces(tokenizer: Tokenizer, text: str, sentences: Sequence[Span]) -> Pie
     return Pieces(ids, 1 + case + 4 * spacing, starts, ends, begins_word, np.array(bounds, dtype=np.int64), spans)
 
 
-def frame(config: ModelConfig, ids: Ints, shapes: Ints, windows: Sequence[Span]) -> tuple[Ints, Ints, Ints, Ints]:
-    """Windows as the encoder takes them.
+def frame(config: ModelConfig, ids: Ints, shapes: Ints, windows: Sequence[Span]) -> tuple[Ints, Ints, Ints]:
+    """Windows as the encoder takes them, each [windows, length].
 
-    Returns ids and shapes [windows, length] with the opening and closing pieces, padded with shape -1; then the flat
-    position of each of the text's pieces among them, and its index in `ids`.
+    Returns ids and shapes with the opening and closing pieces, padded with shape -1; and each cell's index in `ids`,
+    which is -1 for those three.
     """
-    starts, ends = np.array(windows, dtype=np.int64).T
+    starts, ends = np.array(windows, dtype=np.int64).T[..., None]
     column = np.arange((ends - starts).max() + 2)
-    source = starts[:, None] + column - 1
-    real = (column > 0) & (source < ends[:, None])
-    framed_ids = np.where(column == 0, config.opening_piece, np.full_like(source, config.closing_piece))
-    framed_shapes = np.where(source > ends[:, None], -1, 0)
-    framed_ids[real], framed_shapes[real] = ids[source[real]], shapes[source[real]]
-    return framed_ids, framed_shapes, np.flatnonzero(real), source[real]
+    is_padding = column > ends - starts + 1
+    sources = np.where((column > 0) & (column <= ends - starts), starts + column - 1, -1)
+    framed_ids = np.append(ids, config.closing_piece)[sources]
+    framed_ids[:, 0] = config.opening_piece
+    return framed_ids, np.append(shapes, 0)[sources] - is_padding, sources

@@ -15,7 +15,7 @@ from dist_kbp.models.candidates import allowed_outputs, find_links, find_pairs
 from dist_kbp.models.config import DEFAULT_MODEL, TOKENIZER_FILE, ModelConfig, damaged
 from dist_kbp.models.learned.heads import Heads
 from dist_kbp.models.learned.reading import Reading
-from dist_kbp.models.mentions import TAGS, Mention, from_tags, without_loose_end
+from dist_kbp.models.mentions import TAGS, Mention, extents, from_tags
 from dist_kbp.models.pieces import Floats, Ints, Pieces, frame, to_pieces
 from dist_kbp.models.runtime import Runtime, Table, load_runtime
 from dist_kbp.schema.slots import ACTORS, TYPES
@@ -185,23 +185,22 @@ class Predictor:
 
     def _encode(self, ids: Ints, shapes: Ints, windows: list[Span]) -> tuple[Floats, Table, Table, Table]:
         """Run the encoder on batches of windows of like length, and put its rows back in the order of the pieces."""
-
-        def steps(window: Span) -> int:
-            return -(-(window[1] - window[0] + 2) // self.runtime.padding)
-
+        runtime, windows = self.runtime, sorted(windows, key=lambda window: window[1] - window[0])
+        framed_ids, framed_shapes, sources = frame(self.config, ids, shapes, windows)
+        lengths = [end - start + 2 for start, end in windows]
         tables: list[Table] = []
-        for count, members in groupby(sorted(windows, key=steps), steps):
-            alike, size = list(members), max(self.runtime.batch_pieces // (count * self.runtime.padding), 1)
-            for start in range(0, len(alike), size):
-                framed_ids, framed_shapes, places, sources = frame(
-                    self.config, ids, shapes, alike[start : start + size]
-                )
-                results = self.runtime.run("pieces", framed_ids, framed_shapes)
-                tables = tables or [self.runtime.blank(len(ids), result) for result in results]
+        for steps, alike in groupby(range(len(windows)), lambda row: -(-lengths[row] // runtime.padding)):
+            rows, size = list(alike), max(runtime.batch_pieces // (steps * runtime.padding), 1)
+            for start in rows[::size]:
+                end = min(start + size, rows[-1] + 1)
+                batch = np.s_[start:end, : lengths[end - 1]]
+                results, places = runtime.run("pieces", framed_ids[batch], framed_shapes[batch]), sources[batch].ravel()
+                # A spare last row takes the cells that hold none of the text.
+                tables = tables or [runtime.blank(len(ids) + 1, result) for result in results]
                 for table, result in zip(tables, results, strict=True):
-                    table[sources] = result[places]
-        logits, states, keys, values = tables
-        return self.runtime.fetch(logits), states, keys, values
+                    table[places] = result
+        logits, states, keys, values = (table[:-1] for table in tables)
+        return runtime.fetch(logits), states, keys, values
 
     def _logits(self, stage: str, tables: Sequence[Table], columns: Sequence[Ints]) -> Floats:
         """One for each row of the columns, which index the tables."""
@@ -239,9 +238,9 @@ def _find_mentions(work: _Work, start: int, end: int, logits: Floats) -> list[Me
         first, last, types, probability = from_tags(tags, np.flatnonzero(pieces.begins_word[start:end]), bounds)
         columns = (column.tolist() for column in (starts[first], ends[last], types, probability))
         found = [
-            Mention(low, stop, TYPES[t], p)
+            Mention(*span, TYPES[t], p)
             for low, high, t, p in zip(*columns, strict=True)
-            if low < (stop := without_loose_end(text, low, high, TYPES[t] in ACTORS))
+            for span in extents(text, low, high, TYPES[t])
         ]
     else:
         found = [mention for mention in given if starts[0] <= mention.start < ends[-1]]

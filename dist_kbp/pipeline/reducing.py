@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 
-from dist_kbp.kb.corrections import in_force, read_log
+from dist_kbp.kb.corrections import Correction, in_force, read_log
 from dist_kbp.kb.forgetting import erase
 from dist_kbp.kb.reducer import Reduction, in_process, reduce
 from dist_kbp.kb.steps import Receipt, Step
@@ -19,7 +19,11 @@ def has_ray(address: str | None) -> bool:
 
 
 def forgotten(store: Store) -> set[str]:
-    return {correction.target["doc_id"] for correction in in_force(read_log(store)) if correction.action == "forget"}
+    return _forgotten(in_force(read_log(store)))
+
+
+def _forgotten(corrections: Iterable[Correction]) -> set[str]:
+    return {correction.target["doc_id"] for correction in corrections if correction.action == "forget"}
 
 
 def reduce_shards(
@@ -27,7 +31,7 @@ def reduce_shards(
 ) -> Reduction:
     """A stage of many steps runs on Ray Data, and one of a few in this process, unless Ray is there already."""
     corrections = in_force(read_log(store))
-    erase(store, forgotten(store))
+    erase(store, _forgotten(corrections))
     with ExitStack() as session:
 
         def run(steps: Sequence[Step]) -> Iterable[tuple[str, Receipt]]:

@@ -65,15 +65,16 @@ class Selection:
         if previous and not any(url.endswith(f".corpus/{_DOCUMENTS}") for url in previous.inputs):
             for name in self.folder.children(_DOCUMENTS):
                 self.folder.remove_file(f"{_DOCUMENTS}/{name}")
-        lacking = self._without_clashes(self._lacking({own.id: own for own in documents if own.id not in erased}))
-        if not lacking:
+        wanted = {own.id: own for own in documents if own.id not in erased}
+        held = self._held(wanted)
+        if not (lacking := self._without_clashes(_lacking(wanted, held), held)):
             return 0
         inputs = {url: Fields(**own) for url, own in previous.inputs.items() if url != copies} if previous else {}
         covered: set[str] = set()
         with suppress(InputError):  # `build` says what to do about an input that is gone.
             covered = {file.url for file in list_files(inputs, self.store.url)}
         # A document needs no copy if it comes from a file that is an input already.
-        files = {id: own.file for id, own in lacking.items()} | {id: r["file"] for id, r in self._held(lacking).items()}
+        files = {id: held[id]["file"] if id in held else own.file for id, own in lacking.items()}
         self._copy({id: own for id, own in lacking.items() if files[id] not in covered})
 
         from dist_kbp.pipeline.job import build
@@ -88,7 +89,7 @@ class Selection:
         else:
             url, fields = next(iter(inputs.items()))  # Naming any one input brings them all up to date.
             build(url, self.store.url, **self.options, **asdict(fields))
-        return len(lacking) - len(self._lacking(lacking))
+        return len(lacking) - len(_lacking(lacking, self._held(lacking)))
 
     def _held(self, documents: Mapping[str, Document]) -> dict[str, Row]:
         if not self.store.previous():
@@ -96,13 +97,9 @@ class Selection:
         rows = FolderTables(self.store.url).read(lambda state: state.rows("documents", "id", documents))
         return {row["id"]: row for row in rows}
 
-    def _lacking(self, documents: Mapping[str, Document]) -> dict[str, Document]:
-        held = {id: (row["text"], row["date"]) for id, row in self._held(documents).items()}
-        return {id: own for id, own in documents.items() if held.get(id) != (own.text, own.date)}
-
-    def _without_clashes(self, documents: Mapping[str, Document]) -> dict[str, Document]:
+    def _without_clashes(self, documents: Mapping[str, Document], held: Mapping[str, Row]) -> dict[str, Document]:
         """A document replaces another of its id only if that came from its own file, or a local one that is gone."""
-        sources = {id: row["file"] for id, row in self._held(documents).items()}
+        sources = {id: held[id]["file"] for id in documents if id in held}
         for copy in set(sources.values()):
             if (name := copy.removeprefix(f"{self.folder.url}/")) != copy and self.folder.exists(name):
                 with self.folder.reading(name) as file:
@@ -131,6 +128,11 @@ class Selection:
     def _write(self, name: str, lines: Mapping[str, bytes]) -> None:
         with self.folder.writing(name) as file:
             file.writelines(lines.values())
+
+
+def _lacking(documents: Mapping[str, Document], held: Mapping[str, Row]) -> dict[str, Document]:
+    contents = {id: (row["text"], row["date"]) for id, row in held.items()}
+    return {id: own for id, own in documents.items() if contents.get(id) != (own.text, own.date)}
 
 
 def _line(document: Document) -> bytes:

@@ -38,7 +38,8 @@ class JointLoss:
         ids[random.random(len(ids)) < _MASKED] = self._config.mask_piece
         shapes = np.concatenate([targets.pieces.shapes for targets in batch])
         windows = [(start + shift, end + shift) for targets, shift, _ in placed for start, end in targets.windows]
-        *framed, rows, _ = self._tensors(*frame(self._config, ids, shapes, windows))
+        framed_ids, framed_shapes, sources = frame(self._config, ids, shapes, windows)
+        *framed, rows = self._tensors(framed_ids, framed_shapes, np.flatnonzero(sources >= 0))
         logits, states, keys, values = (table.index_select(0, rows) for table in self._network.pieces(*framed))
 
         [tags] = self._tensors(np.concatenate([targets.tags for targets in batch]))
