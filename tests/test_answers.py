@@ -137,6 +137,33 @@ def test_a_list_is_screened_as_people_write_names(location, tmp_path, capsys):
     assert main(["screen", location, str(names), "--column", "client"]) == 1
 
 
+def test_screening_hides_no_close_match(stored, tmp_path):
+    smiths = [[("John Smith", "per:date_of_birth", f"19{n}1-01-09")] for n in range(7)]
+    others = [(name, "per:title", "pilot") for name in ("Jon Smith", "Mara O'Keefe", "José Núñez")]
+    kb = dist_kbp.KnowledgeBase(stored(write_kb(docs(*smiths, *others), location=tmp_path / "kb")))
+    found = kb.screen(["Smith, John", "Jon Smith", "Mara O Keefe", "Jose Nunez Garcia"])
+    assert [sorted(match.entity.name for match in own) for own in found.values()] == [
+        *[["John Smith"] * 7 + ["Jon Smith"]] * 2,
+        ["Mara O'Keefe"],
+        ["José Núñez"],
+    ]
+    assert [match.likeness == 1 for match in kb.screen(["Jon Smith"], limit=1)["Jon Smith"]] == [True, False]
+
+
+def test_a_list_saved_as_text_with_tabs_is_a_table_and_is_never_overwritten(location, tmp_path, capsys):
+    (names := tmp_path / "list.txt").write_text(content := "Name\tCountry\nKit Amsel\tUS\n")
+    assert main(["screen", location, str(names)]) == 0 and "Kit Amsel,exact" in capsys.readouterr().out
+    assert main(["screen", location, str(names), "--out", str(names)]) == 1 and names.read_text() == content
+
+
+def test_a_founder_is_told_by_the_company_and_a_post_is_one_step_of_a_chain(stored, tmp_path):
+    posts = [("Orrow Rail", slot, KIT) for slot in ("org:chief_executive", "org:top_members/employees")]
+    said = [*posts, (KIT, "per:employee_of", "Orrow Rail"), ("Orrow Rail", "org:founded_by", ONA)]
+    kb = dist_kbp.KnowledgeBase(stored(write_kb(docs(said), location=tmp_path / "kb")))
+    assert kb.search(ONA)[0].facts == {"org:founded_by of": "Orrow Rail"}
+    assert len(kb.chains(ONA, KIT)) == 1
+
+
 @pytest.mark.parametrize(
     "text", ['"', "Ona* OR Tam?", "name:(a b) ~2 /x/", "\\", "x' OR '1'='1", "\udcff", "a " * 50_000]
 )

@@ -271,6 +271,8 @@ def test_a_folder_that_is_not_ours_is_left_alone(ask, kb, tmp_path):
         ("q.csv", "name,slot0\nReno,gpe:birth_in_city", "Did you mean gpe:births_in_city"),
         ("q.csv", "name,slot0,slot1\nOna,per:title,per:age", "cannot follow"),
         ("q.csv", "name\nOna", "no slot0"),
+        ("q.csv", "name,slot,slot2\nOna,per:spouse,per:title", "per:title is in a column that is not read"),
+        ("q.csv", "name,slot,slot\nOna,per:spouse,per:title", "per:title is in a column that is not read"),
         ("q.csv", "name,slot0\n", "no queries"),
         ("q.csv", "id,name,slot0\n1,Ona,per:age\n1,Tam,per:age", "has the id '1' too"),
         ("q.jsonl", '{"name": "Ona", "slot0": "per:age"}\n[1]', "line 2"),

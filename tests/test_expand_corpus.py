@@ -1,6 +1,8 @@
 """`expand --corpus`, and the index behind it."""
 
 import json
+import sqlite3
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -206,6 +208,17 @@ def test_a_name_is_found_under_its_variants_and_not_by_its_surname(index):
 @given(st.text(st.sampled_from('"*():^-+{},. \0') | st.characters(codec="utf-8")), st.sampled_from(["per", "org"]))
 def test_query_syntax_in_a_name_is_only_text(index, text, kind):
     assert found(index, f'zz{text}" OR "they" OR "zz', kind) == set()
+
+
+def test_letters_with_strokes_are_found_without_them_in_an_index_of_any_age(tmp_path):
+    corpus = write(tmp_path / "c.jsonl", {"id": "met", "text": "Piotr Wałęsa met Ida Strøm."})
+    with opened_index(tmp_path / "index") as index:
+        index.refresh(files(corpus))
+    with closing(sqlite3.connect(tmp_path / "index")) as sql:
+        sql.execute("PRAGMA user_version = 0")
+    with opened_index(tmp_path / "index") as index:
+        assert index.refresh(files(corpus)) == 1
+        assert all(found(index, name) == {"met"} for name in ("Piotr Walesa", "Ida Strom", "Ida Strøm"))
 
 
 def test_the_index_reads_only_files_that_changed_and_drops_those_that_are_gone(tmp_path):

@@ -152,9 +152,12 @@ def _search(options: Namespace) -> None:
 
 
 def _screen(options: Namespace) -> None:
+    from dist_kbp.corpus.inputs import absolute
     from dist_kbp.query.export import WRITERS
     from dist_kbp.query.screening import COLUMNS, read_names, screened
 
+    if options.out and absolute(options.out) == absolute(options.names):
+        raise dist_kbp.InputError("--out is the list itself, which would be lost. Give it another name.")
     rows = screened(dist_kbp.KnowledgeBase(options.kb), read_names(options.names, options.column))
     format = "jsonl" if _format(options, "csv") == "jsonl" else "csv"
     with output(options.out, format) as file:

@@ -1,5 +1,6 @@
 """Finding the documents that hold a name, through a full-text index of a corpus in SQLite."""
 
+import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -11,10 +12,18 @@ from dist_kbp.corpus.documents import PASSING_REASONS, Document, valid_text
 from dist_kbp.corpus.parts import Part
 from dist_kbp.corpus.readers import read_part
 from dist_kbp.errors import StoreError
+from dist_kbp.schema.names import folded
 
 _APPLICATION, _COMMIT_BYTES, _WAIT_SECONDS = 0x4B425031, 1 << 24, 60
+_VERSION = 1
+"""An index of another version is built again."""
+_UNFOLDED = re.compile("[øłđıæœßØŁĐÆŒ]")  # SQLite takes accents off all other letters.
 _TABLES = f"""
 BEGIN;
+DROP TABLE IF EXISTS files;
+DROP TABLE IF EXISTS documents;
+DROP TABLE IF EXISTS words;
+PRAGMA user_version = {_VERSION};
 PRAGMA application_id = {_APPLICATION};
 CREATE TABLE files (url TEXT PRIMARY KEY, version TEXT, rejects INTEGER, first_reject TEXT);
 CREATE TABLE documents (number INTEGER PRIMARY KEY, id TEXT, file TEXT, line INTEGER, date TEXT, title TEXT, text TEXT);
@@ -44,12 +53,12 @@ class DocumentFinder(Protocol):
 
 
 def _plain(text: str) -> str:
-    return text.replace(PADDING, "")
+    return _UNFOLDED.sub(lambda letter: folded(letter[0]), text.replace(PADDING, ""))
 
 
 def _expression(phrase: Phrase) -> str:
     """Within double quotes, nothing is query syntax."""
-    quoted = " ".join('"' + piece.replace('"', " ").replace("\0", " ") + '"' for piece in phrase.pieces)
+    quoted = " ".join('"' + _plain(piece).replace('"', " ").replace("\0", " ") + '"' for piece in phrase.pieces)
     return f"NEAR({quoted}, {phrase.gap})" if len(phrase.pieces) > 1 else quoted
 
 
@@ -115,9 +124,9 @@ def opened_index(path: Path) -> Iterator[CorpusIndex]:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with closing(sqlite3.connect(path, timeout=_WAIT_SECONDS)) as sql:
-            if sql.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION:
-                if path.stat().st_size:
-                    raise StoreError(f"{path} is not an index that `expand` wrote. Give --corpus-index a new file.")
+            if sql.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION and path.stat().st_size:
+                raise StoreError(f"{path} is not an index that `expand` wrote. Give --corpus-index a new file.")
+            if sql.execute("PRAGMA user_version").fetchone()[0] != _VERSION:
                 sql.executescript(_TABLES)
             yield CorpusIndex(sql)
     except sqlite3.Error as error:

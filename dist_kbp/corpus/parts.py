@@ -52,5 +52,5 @@ Records = Iterator[tuple[int | None, Record]]
 """Each record with its line or, in a format that has no lines, its number. None is the whole file."""
 Reader = Callable[[IO[bytes], Part], Records]
 
-NOT_UTF8 = Problem("not_utf8", "The text is not UTF-8. Save the file as UTF-8.")
+NOT_UTF8 = Problem("not_utf8", 'The text is not UTF-8. Save the file as UTF-8, and a spreadsheet as "CSV UTF-8".')
 TOO_LONG = Problem("too_long", f"The record has more than {LONGEST_RECORD:,} bytes. Split it into documents.")

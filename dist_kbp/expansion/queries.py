@@ -1,5 +1,6 @@
 """A file of queries: CSV, JSON lines, or the XML of TAC 2010 or Cold Start."""
 
+import re
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from dist_kbp.storage import exists, locate
 
 COLD_START, TAC_2010 = "Cold Start", "TAC 2010"
 _ROOTS = {"query_set": COLD_START, "kbpslotfill": TAC_2010}
+_SLOT = re.compile(r"(?i)(?:per|org|gpe):[a-z_/]+")
 _COLUMNS = "Give it the columns name, slot0 and, for a second hop, slot1."
 
 
@@ -131,7 +133,7 @@ def _queries(fields: Mapping[str, str], hops: Hops, task: str | None) -> list[Qu
         firsts = [hop for hop in hops if hop.start == kind and hop.slot.tac and not hop.inverse]
         firsts = [hop for hop in firsts if not ignored.issuperset(hop.slot.tac_2010 or [hop.name])]
     elif spelling := fields.get("slot0") or fields.get("slot"):
-        firsts, second = [hops[spelling]], hops[fields["slot1"]] if fields.get("slot1") else None
+        firsts, second = [hops[spelling]], _second(fields, hops)
         if kind and kind != firsts[0].start:
             raise InputError(f"Its enttype is {kind}, which has no slot {spelling}. Correct one of them.")
         if second and second.start not in firsts[0].ends:
@@ -145,6 +147,15 @@ def _queries(fields: Mapping[str, str], hops: Hops, task: str | None) -> list[Qu
         Query(id=id, name=name, first=first, second=second, doc_id=doc_id, span=span, ignored=ignored)
         for first in firsts
     ]
+
+
+def _second(fields: Mapping[str, str], hops: Hops) -> Hop | None:
+    if spelling := fields.get("slot1") or fields.get("then"):
+        return hops[spelling]
+    for column, value in fields.items():
+        if column not in ("slot", "slot0", "ignore") and _SLOT.fullmatch(value):
+            raise InputError(f"{value} is in a column that is not read. {_COLUMNS}")
+    return None
 
 
 def _span(fields: Mapping[str, str]) -> tuple[int, int] | None:

@@ -19,7 +19,7 @@ from dist_kbp.extract.values import Values
 from dist_kbp.garbage import without_gc
 from dist_kbp.models.predictor import Prediction, Predictor
 from dist_kbp.schema.names import block_of, core_words, is_full_name, is_generic, name_key
-from dist_kbp.schema.slots import ALIAS_SLOTS, PERSON
+from dist_kbp.schema.slots import ALIAS_SLOTS, IMPLIED, PERSON
 from dist_kbp.schema.tables import table_schema
 
 FLOOR = 0.1
@@ -27,12 +27,6 @@ FLOOR = 0.1
 
 _CLOSING_QUESTION = re.compile(r"\?[!?\"'”’)\]]*(?:\[\d+\])*$")
 _INNER_QUESTION = re.compile(r"(?:^|(?<=[\"“”?(]))[^\"“”?(]*(?:[^\W\d]|\b\d{4}|\.)\?(?=[!?]*[\"'”’]|\s+[a-z–—-]+\s)")
-
-# A chief executive is a top member, and a top member is an employee, whose slot has the parties the other way round.
-_IMPLIED = (
-    ("org:chief_executive", "org:top_members/employees", False),
-    ("org:top_members/employees", "per:employee_of", True),
-)
 
 Row = dict[str, Any]
 
@@ -74,7 +68,7 @@ class Extractor:
                 key, probability = min(key, (filler, subject, inverse)), probability / 2
             total, was_former = merged.get(key, (0.0, 0.0))
             merged[key] = total + probability, was_former + former * probability
-        for stronger, weaker, is_turned in _IMPLIED:
+        for stronger, weaker, is_turned in IMPLIED:
             for (subject, filler, output), scores in list(merged.items()):
                 if output == stronger and weaker in self._slots:
                     key = (filler, subject, weaker) if is_turned else (subject, filler, weaker)

@@ -14,7 +14,7 @@ from dist_kbp.query.answers import Answer, Fact
 from dist_kbp.query.facts import Filters, joint_confidence, with_evidence
 from dist_kbp.query.outlines import Ids, Outlines, distinct, outline, to_ids, to_numbers
 from dist_kbp.query.tables import State
-from dist_kbp.schema.slots import Slots
+from dist_kbp.schema.slots import IMPLIED, Slots
 
 LONGEST_CHAIN = 8
 _DIRECTIONS = (("subject_id", "filler_id"), ("filler_id", "subject_id"))
@@ -69,7 +69,7 @@ class _Search:
                 columns = (arriving[column].tolist() for column in (near, far, "slot", "confidence"))
                 ids = (to_ids(arriving[column].tolist()) for column in ("id", "subject_id"))
                 for start, end, slot, confidence, id, subject in zip(*columns, *ids, strict=True):
-                    key = start, end, relations[slot]  # A fact and its inverse are one step.
+                    key = start, end, relations[slot]  # A fact, its inverse and what it implies are one step.
                     if key not in steps or confidence > steps[key].confidence:
                         steps[key] = Step(id, subject, confidence)
             levels.append(steps)
@@ -90,6 +90,8 @@ def shortest_paths(
     if not 0 < longest <= LONGEST_CHAIN:
         raise InputError(f"A chain can have from 1 to {LONGEST_CHAIN} facts, not {longest}.")
     relations = [min(slot.name, slot.inverse or slot.name) for slot in slots]
+    for stronger, weaker, _ in IMPLIED:
+        relations = [weaker if own == stronger else own for own in relations]
     searches = _Search(starts), _Search(set(ends) - set(starts))
     for _ in range(longest):
         min(searches, key=lambda search: len(search.frontier)).widen(links)

@@ -105,14 +105,14 @@ class KnowledgeBase:
         """The entities with a name like `text`, allowing for slips and unfinished words."""
         return self.tables.read(lambda state: described(state, naming.alike(state, text, _checked(limit))))
 
-    def screen(self, names: Iterable[str], limit: int = 5) -> dict[str, list[Match]]:
-        """For each name, every entity that bears it; if none does, up to `limit` whose name is close."""
-        asked = list(dict.fromkeys(names))
+    def screen(self, names: Iterable[str], limit: int | None = None) -> dict[str, list[Match]]:
+        """For each name, every entity that bears it, and then those whose name is close: `limit` at most, if given."""
+        asked, most = list(dict.fromkeys(names)), None if limit is None else _checked(limit)
 
         def read(state: State) -> dict[str, list[Match]]:
             exact = naming.find_all(state, asked)
             scored = {
-                name: [(entity, 1.0) for entity in exact[name]] or naming.close(state, name, _checked(limit))
+                name: [(entity, 1.0) for entity in exact[name]] + naming.close(state, name, most, exact[name])
                 for name in asked
             }
             matches = iter(described(state, [pair for own in scored.values() for pair in own]))

@@ -26,6 +26,9 @@ def described(state: State, scored: list[tuple[Entity, float]]) -> list[Match]:
     facts = defaultdict(list)
     for row in state.rows("facts", "subject_id", {entity.id for entity, _ in scored}):
         facts[row["subject_id"]].append(row)
+    # One who is only a filler is known by what points to them: "org:founded_by of".
+    for row in state.rows("facts", "filler_key", {entity.id for entity, _ in scored} - facts.keys()):
+        facts[row["filler_key"]].append(row | {"slot": f"{row['slot']} of", "filler": row["subject"]})
     return [
         Match(entity=entity, likeness=likeness, facts={s: f[0]["filler"] for s, f in telling(facts[entity.id]).items()})
         for entity, likeness in scored

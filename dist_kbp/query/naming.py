@@ -12,6 +12,7 @@ from dist_kbp.schema.names import GENERATIONS, LEGAL_SUFFIXES, core_words, name_
 
 _LONGEST_NAME, _MOST_WORDS = 1000, 12
 SHORT_FORM, _VARIANT, _CLOSE = 0.9, 0.85, 0.75
+_LOST_APOSTROPHE = re.compile(r"\b([od]) (?=\w\w)")
 _ID = re.compile("[0-9a-f]{16}")
 
 
@@ -111,26 +112,34 @@ def best_bearers(state: State, asked: Sequence[str], names: Iterable[Row], limit
     return _best(state, scores, limit)
 
 
-def close(state: State, name: str, limit: int) -> list[tuple[Entity, float]]:
+def close(state: State, name: str, limit: int | None, besides: Iterable[Entity] = ()) -> list[tuple[Entity, float]]:
     """The entities with a full name that may be this one: misspelt, turned about, or with other given names' forms."""
     from dist_kbp.annotate.variants import same_person
 
     family, comma, given = name[:_LONGEST_NAME].partition(",")
     is_turned = comma and not GENERATIONS.union(LEGAL_SUFFIXES).issuperset(name_words(given))
-    if not (asked := words_asked(f"{given} {family}" if is_turned else name)):
+    if not (written := words_asked(f"{given} {family}" if is_turned else name)):
         return []
+    # Lists write "O'Keefe" as "O Keefe", and have a second surname that the press leaves off.
+    readings = {written[:-1]: SHORT_FORM} if len(written) > 2 and len(written[-2]) > 2 else {}
+    readings |= {tuple(_LOST_APOSTROPHE.sub(r"\1", " ".join(written)).split()): 1, written: 1}
 
-    def likeness(key: str) -> float:
+    def likeness(asked: tuple[str, ...], key: str) -> float:
         words = tuple(key.split())
         is_variant = min(len(words), len(asked)) > 1 and same_person(asked, words)
         return min(max(min(_likeness(asked, key), _likeness(words, " ".join(asked))), _VARIANT * is_variant), 0.99)
 
-    rows = state.names_with([(surname(asked), most_slips(surname(asked)))])
-    scores = ((row["entity_id"], likeness(row["key"])) for row in rows if not row["rank"])
+    known = {entity.id for entity in besides}
+    scores = (
+        (row["entity_id"], likeness(asked, row["key"]) * weight)
+        for asked, weight in readings.items()
+        for row in state.names_with([(surname(asked), most_slips(surname(asked)))])
+        if not row["rank"] and row["entity_id"] not in known
+    )
     return _best(state, (pair for pair in scores if pair[1] >= _CLOSE), limit)
 
 
-def _best(state: State, scored: Iterable[tuple[str, float]], limit: int) -> list[tuple[Entity, float]]:
+def _best(state: State, scored: Iterable[tuple[str, float]], limit: int | None) -> list[tuple[Entity, float]]:
     """The closest first, then the best known."""
     scores = dict(sorted(scored, key=lambda pair: pair[1]))
     least = max(min(sorted(scores.values(), reverse=True)[:limit], default=0), 0.001)

@@ -30,9 +30,14 @@ def read_table(url: str, column: str, remedy: str, short_rows: bool = False) -> 
 
 
 def read_names(url: str, column: str) -> list[str]:
-    if not url.casefold().endswith(".txt"):
-        rows = read_table(url, column, "Name the column with --column, or give a .txt file with a name a line.")
-        return [name for row in rows if (name := row[column_key(column)])]
+    """A .txt file with tabs is a table, as a spreadsheet saves one."""
+    if url.casefold().endswith(".txt") and "\t" not in "".join(lines := _lines(url)):
+        return lines
+    rows = read_table(url, column, "Name the column with --column, or give a .txt file with only a name a line.")
+    return [name for row in rows if (name := row[column_key(column)])]
+
+
+def _lines(url: str) -> list[str]:
     fs, path = locate(url)
     try:
         return [line.strip() for line in io.StringIO(fs.cat_file(path).decode("utf-8-sig"), None) if line.strip()]

@@ -17,6 +17,11 @@ VALUES = ("DATE", "NUMBER", "TITLE", "NATIONALITY", "RELIGION", "IDEOLOGY", "CRI
 TYPES = (*ACTORS, *PLACES, *VALUES)
 PHRASE = "PHRASE"
 """The type of a learned slot's filler that is of none of these."""
+# A chief executive is a top member, and a top member is an employee, whose slot has the parties the other way round.
+IMPLIED = (
+    ("org:chief_executive", "org:top_members/employees", False),
+    ("org:top_members/employees", "per:employee_of", True),
+)
 ALIAS_SLOTS = ("per:alternate_names", "org:alternate_names")
 
 

@@ -27,6 +27,8 @@ def read_csv(file: IO[bytes], part: Part, short_rows: bool = False) -> Records:
         yield None, NOT_UTF8 if "\0" in "".join(top[:1]) else Problem("no_text", detail)
         return
     skipped, separator, header = headers[0]
+    firsts: dict[str, int] = {}  # A repeated name must not hide the first column that has it.
+    header = [name if firsts.setdefault(name, n) == n else f"{name} (column {n + 1})" for n, name in enumerate(header)]
     rows = csv.reader(chain(top[skipped + 1 :], lines), delimiter=separator, strict=True)
     while True:
         number = skipped + rows.line_num + 2
