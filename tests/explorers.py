@@ -16,6 +16,7 @@ _DOCUMENTS = [
     {"id": f"a/b?c#{MARKUP}", "title": MARKUP, "text": f"😀 {MARKUP}\n\nTam Ruiz was born in Lima, as <b>he</b> says."},
     {"text": "Jonas Drumm was born in New York, N.Y. He died in Albany, New York."},
     {"id": "other", "text": "Tam Ruiz is a dentist."},
+    {"id": "twice", "text": "Edith Marlow, who says that Edith Marlow is a pen name, was born in Zürich."},
     {"id": "long", "text": "A note." + " " * 45_000 + "\n\nIlze Brel was born in Riga."},
     {"id": MARKUP, "text": ""},
     *({"text": f"{given} {family} works for Orrow Rail."} for given in _GIVEN for family in _FAMILY),

@@ -16,7 +16,7 @@ from dist_kbp.query.outlines import ranked
 from dist_kbp.search import shelf
 from dist_kbp.web.explorer import Explorer
 from tests.search_server import SERVER, fresh_name, needs_server
-from tests.statements import Doc, Says, docs, rows, write_kb
+from tests.statements import Doc, Says, docs, rows, shard_rows, write_kb
 
 GIVEN, FAMILY = ("Ona", "Ola", "Tam", "Tamsin", "Émile", "Ilze"), ("Brel", "Breland", "Ruiz", "Quarles", "Osei", "Munt")
 PEOPLE = [f"{given} {family}" for given in GIVEN for family in FAMILY]
@@ -37,15 +37,25 @@ def documents():
     for person in PEOPLE:
         statements += [says(person, "per:spouse", chance.choice(PEOPLE)), says(person, "per:title", "pilot")]
         statements += [says(person, "per:employee_of", chance.choice(FIRMS))]
+    statements += [says("Ola Munt", "per:title", "judge") for _ in range(20)]
+    statements += [Doc("twice", [Says("Ola Munt", "per:title", "judge", confidence) for confidence in (0.99, 0.55)])]
     return docs(
         *statements, Doc("both", [says("Tam Ruiz", "per:spouse", "Ilze Osei"), says("Ilze Osei", "per:age", "40")])
     )
+
+
+def with_a_sentence_that_says_it_twice(documents):
+    found = shard_rows(documents)
+    for row in found["statements"]:
+        row["sentence_start"] *= row["doc_id"] != "twice"
+    return found
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("dist_kbp.kb.steps._ROW_GROUP", 16)
+        patch.setattr("tests.statements.shard_rows", with_a_sentence_that_says_it_twice)
         every = documents()
         return write_kb(every[::2], every[1::2], location=tmp_path_factory.mktemp("kb"), partitions=2)
 
@@ -141,6 +151,13 @@ def test_a_long_slot_is_cut_on_the_profile_and_whole_in_its_pages(browser, kb):
 def test_a_facts_pages_hold_its_every_sentence(browser, kb):
     [fact] = kb.facts("Ona Brel", "per:title", "sculptor")
     assert every(lambda page: browser.sources(fact.id, page).evidence) == fact.evidence
+
+
+def test_a_sentence_comes_with_its_statements_that_rank_on_other_pages(browser, kb):
+    [fact] = kb.facts("Ola Munt", "per:title", "judge")
+    first = browser.sources(fact.id)
+    assert [own.confidence for own in first.statements if own.doc_id == "twice"] == [0.99, 0.55]
+    assert len(first.statements) == len(first.evidence.items) + 1 == 21
 
 
 def test_who_points_to_a_value_or_an_entity(browser, kb):

@@ -8,6 +8,7 @@ import re
 import shutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -27,7 +28,7 @@ from dist_kbp.web.marking import part_of, runs
 from dist_kbp.web.wording import day, label
 from tests.explorers import MARKUP, new_kb
 from tests.search_server import SERVER, fresh_name, needs_server
-from tests.statements import Says, docs, write_kb
+from tests.statements import Doc, Says, docs, write_kb
 
 TOKEN = "a-token-of-some-length"
 
@@ -228,6 +229,83 @@ def test_corrections_share_the_commands_log_and_can_be_undone(tmp_path):
     assert client.get(f"/fact/{title.id}").status_code == 200
     assert [own.author for own in log()] == ["Dana", "Dana", "Dana", "Lee"]
     assert [own["undone"] for own in client.get("/api/corrections").json()["items"]] == [False, False, True, True]
+
+
+@pytest.fixture
+def marlows(tmp_path):
+    """A client, and the ids of a surgeon, of a guitarist of the same name, and of the surgeon's wife."""
+    said = [("John Marlow", "per:title", "surgeon"), ("John Marlow", "per:spouse", "Ida Voss")]
+    write_kb(docs(said, Doc("band", [Says("John Marlow", "per:title", "guitarist")])), location=tmp_path)
+    kb = dist_kbp.KnowledgeBase(tmp_path)
+    if len(named := kb.find("John Marlow")) == 1:
+        dist_kbp.Corrections(tmp_path).split(named[0].id, documents=["band"])
+    ids = {answer.filler: answer.path[0].subject_id for answer in kb.query("John Marlow", "per:title")}
+    return client_of(tmp_path), ids["surgeon"], ids["guitarist"], kb.one_entity("Ida Voss").id
+
+
+def test_a_shared_name_is_said_to_cover_all_and_leads_to_each(marlows):
+    client, surgeon, guitarist, _ = marlows
+    for address in (
+        "/query?slot=per%3Atitle&name=",
+        "/query?inverse=1&name=",
+        "/chains?one=Ida+Voss&other=",
+        "/pointing?filler=",
+    ):
+        page = client.get(f"{address}John+Marlow").text
+        assert page.count("2 entities have the name “John Marlow”") == 1
+        offers = re.findall(r'<li><a class="kind person" href="(.*?)">John Marlow</a>.*Title: (\w+)', page)
+        offers = {title: html.unescape(link) for link, title in offers}
+        assert offers == {"surgeon": address + surgeon, "guitarist": address + guitarist}
+        assert "entities have" not in client.get(offers["surgeon"]).text
+    assert "entities have" not in client.get("/query?name=John+Marlow&slot=per:city_of_birth&inverse=1").text
+
+
+def test_a_retired_id_stands_for_its_heir_in_every_address(marlows):
+    client, heir, retired, wife = marlows
+    client.post("/api/corrections", json={"action": "merge", "entity": heir, "other": retired})
+    if client.get(f"/api/entities/{heir}").status_code == 404:
+        heir, retired = retired, heir
+    for asked, shown in (
+        (f"{wife}/graph?open={retired}", f"{wife}/graph?open={heir}&at={heir}"),
+        (f"{wife}/graph?open={heir}&open={retired}&at={retired}", f"{wife}/graph?open={heir}&at={heir}"),
+        (f"{heir}/graph?open={wife}&open={retired}", f"{heir}/graph?open={wife}&at={heir}"),
+        (f"{heir}/graph?open={'0' * 16}", f"{heir}/graph"),
+    ):
+        assert str(client.get(f"/entity/{asked}").raise_for_status().url).endswith(f"/entity/{shown}")
+    assert f'<h1><a href="/entity/{heir}">John Marlow</a></h1>' in client.get(f"/pointing?filler={retired}").text
+    for address in ("/query?name=", "/chains?one=", "/chains?other="):
+        assert 'value="John Marlow"' in client.get(address + retired).text
+
+
+def test_a_refused_split_shows_its_form_again_and_a_good_one_leads_to_both_sides(tmp_path):
+    write_kb(docs(*[("Orrow Rail", "org:founded", "1971-XX-XX")] * 2), location=tmp_path)
+    client, address = (
+        client_of(tmp_path),
+        f"/entity/{dist_kbp.KnowledgeBase(tmp_path).one_entity('Orrow Rail').id}/mentions",
+    )
+    for ticked, cause in (([], "Nothing is ticked."), (["doc-0", "doc-1"], "but not all.</p>")):
+        page = client.post(address, data={"documents": ticked, "note": MARKUP})
+        assert page.status_code == 400 and cause in page.text and "Split off</button>" in page.text
+        assert sorted(re.findall(r'value="([^"]*)" checked', page.text)) == ticked
+        assert MARKUP in html.unescape(page.text) and MARKUP not in page.text
+    assert "/?q=orrow+rail" in links(client.post(address, data={"documents": "doc-1"}))
+    assert client.get("/api/search?q=orrow+rail").json()["total"] == 2
+
+
+def test_a_rejection_returns_to_a_place_that_is_still_there(tmp_path):
+    titles = [("Ona Brel", "per:title", title) for title in ("sculptor", "pilot")]
+    write_kb(docs([*titles, ("Ona Brel", "per:age", "40")]), location=tmp_path)
+    client, kb = client_of(tmp_path), dist_kbp.KnowledgeBase(tmp_path)
+    own = f"/entity/{kb.one_entity('Ona Brel').id}"
+    for address in (f"{own}/facts?slot=per:title", f"/fact/{kb.facts('Ona Brel', 'per:age')[0].id}", own):
+        fact, back = re.findall(r'name="fact" value="(\w+)">\s*<[^>]* value="(.*?)"', client.get(address).text)[-1]
+        page = client.post("/corrections", data={"action": "reject", "fact": fact, "back": back})
+        assert f' id="{unquote(back.partition("#")[2])}"' in page.text and "Rejected" in page.text
+
+
+def test_a_facts_page_marks_every_statement_of_a_sentence(client, kb):
+    [fact] = kb.facts("Edith Marlow", "per:city_of_birth")
+    assert marks(client.get(f"/fact/{fact.id}"), "subject") == ["Edith Marlow", "who", "Edith Marlow"]
 
 
 @pytest.mark.parametrize(

@@ -143,7 +143,63 @@ def test_reject_undo_confirm_split_and_merge_in_place(page, folder):
     page.goto("/corrections")
     expect(page.locator("main")).to_contain_text(MARKUP)
     log = dist_kbp.Corrections(folder).log()
-    assert [correction.action for correction in log] == ["reject", "undo", "confirm", "split", "merge"]
+    assert [correction.action for correction in log[-5:]] == ["reject", "undo", "confirm", "split", "merge"]
+
+
+def test_ticks_and_the_reason_outlast_turning_the_pages_of_mentions(page, folder):
+    page.goto(f"/entity/{dist_kbp.KnowledgeBase(folder).one_entity('Orrow Rail').id}/mentions")
+    boxes, ticked = page.locator("[type=checkbox][name=documents]"), []
+    page.get_by_label("Your reason").fill("another firm")
+    for number in (2, 3):
+        boxes.first.check()
+        ticked.append(boxes.first.get_attribute("value"))
+        page.get_by_role("button", name="Next").click()
+        expect(page.locator(".pager")).to_contain_text(f"Page {number}")
+    expect(page.locator("main")).to_contain_text("2 documents ticked on other pages")
+    page.get_by_role("button", name="Previous").click()
+    expect(boxes.first).to_be_checked()
+    boxes.first.uncheck()
+    boxes.last.check()
+    ticked[1] = boxes.last.get_attribute("value")
+    page.get_by_label("Your reason").press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("Split")
+    split = dist_kbp.Corrections(folder).log()[-1]
+    assert ({own["doc_id"] for own in split.target["other"]}, split.note) == (set(ticked), "another firm")
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_role("status")).to_contain_text("Undid")
+
+
+def test_the_graph_keeps_a_wide_name_in_view_and_labels_like_lines_once(page, folder):
+    def widen(route):
+        route.fulfill(body=route.fetch().text().replace("Valdrin", "W" * 30))
+
+    page.route("**/neighbours", widen)
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.goto(f"/entity/{dist_kbp.KnowledgeBase(folder).one_entity('Orrow Rail').id}/graph")
+    graph = page.locator("#graph[data-nodes]")
+    edges = """({ network }) => (network.redraw(), network.body.data.nodes.getIds().flatMap((id) => {
+        const { x, shape: { width } } = network.body.nodes[id];
+        return [x - width / 2, x + width / 2].map((x) => network.canvasToDOM({ x, y: 0 }).x);
+    }))"""
+    assert all(0 < x < graph.bounding_box()["width"] for x in graph.evaluate(edges))
+    labels = graph.evaluate("graph => graph.network.body.data.edges.map(edge => edge.label)")
+    staff = {answer.filler for answer in dist_kbp.KnowledgeBase(folder).inverse("Orrow Rail", "per:employee_of")}
+    staff.remove("Walter Quarles")  # His line is that of a leader.
+    assert [label for label in labels if label and "employee of" in label] == [f"employee of ×{len(staff)}"]
+
+
+def test_values_buttons_and_titles_have_their_room(page):
+    page.goto("/?q=Ruiz")
+    heights = page.locator(".leading dd > div").evaluate_all("values => values.map(value => value.offsetHeight)")
+    assert max(heights) < 1.5 * min(heights)  # None wraps.
+    page.set_viewport_size({"width": 375, "height": 700})
+    for address, upper, lower in (
+        ("/entity/Ona Brel/merge", ".match h2", ".match button"),
+        ("/documents", ".rows a", ".rows .muted"),
+    ):
+        page.goto(address)
+        above, below = (page.locator(own).first.bounding_box() for own in (upper, lower))
+        assert above["y"] + above["height"] <= below["y"], address
 
 
 def test_try_it_answers_as_one_types(page):

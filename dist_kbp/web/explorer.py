@@ -38,6 +38,15 @@ class Entry:
     summary: str
     note: str | None
     undone: bool
+    searches: list[str]
+    """For a split, the names by which to find its two sides."""
+
+
+def _entry(correction: Correction, undone: bool) -> Entry:
+    sides = [correction.target[side] for side in ("entity", "other") if correction.action == "split"]
+    searches = dict.fromkeys(max(side, key=lambda mention: mention["is_full_name"])["key"] for side in sides if side)
+    shown = {name: own for name, own in vars(correction).items() if name != "target"}
+    return Entry(**shown, undone=undone, searches=list(searches))
 
 
 class Explorer:
@@ -72,8 +81,7 @@ class Explorer:
         """The latest first. A published knowledge base has none."""
         log = read_log(self._store) if self._store else []
         standing = {correction.number for correction in in_force(log, with_undos=True)}
-        shown = [name for name in Entry.__annotations__ if name != "undone"]
-        return [Entry(**{n: getattr(own, n) for n in shown}, undone=own.number not in standing) for own in log[::-1]]
+        return [_entry(own, undone=own.number not in standing) for own in log[::-1]]
 
     def correct(self, change: Callable[[Corrections], Correction]) -> Entry:
         if self._corrections is None:

@@ -7,11 +7,10 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Form, Query, Request
 from fastapi.responses import RedirectResponse, Response
+from pydantic import BaseModel, Field
 from starlette.datastructures import URL
 
 from dist_kbp.errors import InputError, KbpError, ModelError, StoreError, UnknownNameError
-from dist_kbp.query.answers import Entity
-from dist_kbp.query.naming import is_id
 from dist_kbp.web import api
 from dist_kbp.web.api import Asked, Kb, Kind, Longest, Name, Number
 from dist_kbp.web.guard import SIGN_IN
@@ -28,6 +27,15 @@ class Correcting(api.Change):
     back: str = "/corrections"
 
 
+class Ticked(BaseModel):
+    """What the form to split an entity holds so far, from all its pages."""
+
+    documents: list[str] = []
+    names: list[str] = []
+    note: str = Field("", max_length=2000)
+    page: Number = 1
+
+
 @contextmanager
 def _form() -> Iterator[dict[str, Any]]:
     """What goes wrong with a form's question is shown under that form."""
@@ -38,13 +46,6 @@ def _form() -> Iterator[dict[str, Any]]:
         raise
     except KbpError as error:
         shown |= {"problem": str(error), "status": status_of(error)}
-
-
-def _chosen(kb: Kb, name: str) -> Entity | None:
-    """A field that holds an id shows the entity's name."""
-    with suppress(UnknownNameError):
-        return kb.browser.entity(name) if is_id(name) else None
-    return None
 
 
 def _go(address: str, **parameters: Any) -> Response:
@@ -88,13 +89,27 @@ def facts(request: Request, kb: Kb, id: Id, slot: Name, page: Number = 1) -> Res
 @router.get("/entity/{id}/graph")
 def graph(request: Request, kb: Kb, id: Id, open: Opened = (), at: Name = "") -> Response:
     """The list beside the graph is of the node `at`, or else of the one opened last."""
-    root, opened = kb.browser.entity(id), [id, *open]
+    root, heirs = kb.browser.entity(id), {own: heir.id for own, heir in kb.browser.heirs([*open, at]).items()}
+    opened = list(dict.fromkeys([id, *(heirs[own] for own in open if own in heirs)]))
+    if (opened[1:], heirs.get(at, "")) != (list(open), at):  # The script draws what the address lists.
+        return _go(link(f"/entity/{id}/graph", open=opened[1:], at=heirs.get(at or open[-1])))
     return render(request, "graph", entity=root, opened=opened, profile=api.neighbours(kb, at or opened[-1]))
 
 
 @router.get("/entity/{id}/mentions")
-def mentions(request: Request, kb: Kb, id: Id, page: Number = 1) -> Response:
-    return render(request, "mentions", found=api.mentions(kb, id, page))
+def mentions(request: Request, kb: Kb, id: Id, ticked: Annotated[Ticked, Query()]) -> Response:
+    return render(request, "mentions", found=api.mentions(kb, id, ticked.page), ticked=ticked)
+
+
+@router.post("/entity/{id}/mentions")
+def split(request: Request, kb: Kb, id: Id, ticked: Annotated[Ticked, Form()]) -> Response:
+    with _form() as shown:
+        if not (ticked.documents or ticked.names):
+            raise InputError("Nothing is ticked. Tick the mentions that are of someone else.")
+        change = api.Change(action="split", entity=id, **ticked.model_dump(exclude={"page"}))
+        return _go(f"/entity/{id}", done=api.correct(kb, change).number)
+    shown["problem"] = shown["problem"].partition(" `dist-kbp explain")[0]  # This page lists what that would.
+    return render(request, "mentions", found=api.mentions(kb, id, ticked.page), ticked=ticked, **shown)
 
 
 @router.get("/entity/{id}/merge")
@@ -130,23 +145,28 @@ def why(request: Request, kb: Kb, id: str, doc_id: str, sentence_start: int) -> 
 
 @router.get("/pointing")
 def pointing(request: Request, kb: Kb, filler: Name, slot: Name = "", page: Number = 1) -> Response:
-    return render(request, "pointing", filler=filler, slot=slot, found=api.pointing(kb, filler, slot, page))
+    found, namesakes = api.pointing(kb, filler, slot, page), kb.browser.namesakes(filler.strip(), slot)
+    return render(request, "pointing", filler=filler, slot=slot, found=found, namesakes=namesakes)
 
 
 @router.get("/query")
 def query(request: Request, kb: Kb, question: Asked, page: Number = 1) -> Response:
     with _form() as shown:
-        shown["answers"] = api.query(kb, question, page) if question.name else None
-    return render(request, "query", question=question, chosen=_chosen(kb, question.name), **shown)
+        if question.name:
+            shown["answers"] = api.query(kb, question, page)
+            shown["namesakes"] = kb.browser.namesakes(question.name, question.slot if question.inverse else None)
+    return render(request, "query", question=question, chosen=kb.browser.heirs([question.name]), **shown)
 
 
 @router.get("/chains")
 def chains(request: Request, kb: Kb, one: Name = "", other: Name = "", longest: Longest = 4) -> Response:
+    one, other = one.strip(), other.strip()
     with _form() as shown:
-        if one.strip() and other.strip():
+        if one and other:
             shown["chains"] = api.chains(kb, one, other, longest)
-            shown["starts"] = [entity.id for entity in kb.browser.find(one.strip())]
-    chosen = [_chosen(kb, name) for name in (one, other)]
+            shown["starts"] = [entity.id for entity in kb.browser.find(one)]
+            shown["namesakes"] = [kb.browser.namesakes(name) for name in (one, other)]
+    chosen = kb.browser.heirs([one, other])
     return render(request, "chains", one=one, other=other, longest=longest, chosen=chosen, **shown)
 
 

@@ -9,6 +9,7 @@ from starlette.requests import Request
 
 from dist_kbp.cli.display import counted, duration
 from dist_kbp.errors import ModelError, StoreError, UnknownNameError
+from dist_kbp.query.naming import is_id
 from dist_kbp.web import marking, wording
 from dist_kbp.web.explorer import ReadOnlyError
 
@@ -29,6 +30,7 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.globals |= {"link": link, "marking": marking, "walked": wording.walked}
+_TEMPLATES.tests["id"] = is_id
 _TEMPLATES.filters |= {
     "counted": counted,
     "duration": duration,

@@ -1,6 +1,6 @@
 """The pages of a knowledge base, the same from any store."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import fields, replace
 from itertools import groupby
 from typing import Any
@@ -31,7 +31,7 @@ from dist_kbp.query.matches import telling
 from dist_kbp.query.tables import Row, T
 from dist_kbp.schema.slots import ACTORS, ALIAS_SLOTS, Slots
 
-_SHORT_PAGE, _BATCH = 10, 500
+_SHORT_PAGE, _BATCH, _NAMESAKES = 10, 500, 5
 _STRONGEST = ("-sources", "-confidence")
 _OWN_FACTS, _POINTING_FACTS, _NEIGHBOURS = 40, 20, 14  # What the slots of one view share.
 _LEADING_SLOTS, _LEADING_FILLERS, _LEADING_AMONG = 8, 3, 60
@@ -87,6 +87,23 @@ class Browser:
     def find(self, name: str) -> list[Entity]:
         return self._read(lambda shelf: bearers(shelf, name))
 
+    def heirs(self, ids: Collection[str]) -> dict[str, Entity]:
+        """For each id that leads anywhere, its entity or, once it is retired, the best known of those in its place."""
+        found = self._read(lambda shelf: naming.find_all(shelf.state, set(filter(naming.is_id, ids))))
+        return {id: own[0] for id, own in found.items() if own}
+
+    def namesakes(self, name: str, filling: str | None = None) -> Page[Found]:
+        """The best known of a name's bearers, where it has several. With `filling`, of those that fit that slot."""
+
+        def read(shelf: Shelf) -> Page[Found]:
+            types = shelf.state.slots[filling].fillers if filling else ACTORS
+            named = [entity for entity in naming.find_all(shelf.state, [name])[name] if entity.type in types]
+            several = named if len(named) > 1 else []
+            found = [Found(entity=own, likeness=1, facts=_leading(shelf, own)) for own in several[:_NAMESAKES]]
+            return paged(found, len(several), 1, _NAMESAKES)
+
+        return self._read(read)
+
     def entity(self, id: str) -> Entity:
         return self._read(lambda shelf: _entity(shelf, id))
 
@@ -137,8 +154,9 @@ class Browser:
             where = pointing_where(shelf, filler, None)
             own = {"slot": [shelf.state.slots[slot].name]} if slot else {}
             rows, total = shelf.page("facts", {**where, **own}, _STRONGEST, (page - 1) * PAGE, PAGE)
+            named = naming.find_all(shelf.state, [filler])[filler] if naming.is_id(filler) else []
             return Pointing(
-                entity=naming.entities_by_id(shelf.state, [filler]).get(filler) if naming.is_id(filler) else None,
+                entity=named[0] if len(named) == 1 else None,
                 slots=_commonest(shelf.counts("facts", "slot", where)),
                 facts=paged(list(map(to_fact, rows)), total, page),
             )
@@ -149,10 +167,15 @@ class Browser:
         def read(shelf: Shelf) -> Sources:
             fact = to_fact(_fact_row(shelf, id))
             found = _listed(shelf, Evidence, "evidence", _evidence_of(fact), SUREST, page)
-            sentences = list(_once(found.items, lambda own: (own.doc_id, own.sentence_start)))
-            ids = {"id": {own.doc_id for own in sentences}}
-            titles = {row["id"]: row["title"] for row in shelf.page("documents", ids, columns=["id", "title"])[0]}
-            return Sources(fact=fact, evidence=replace(found, items=sentences), titles=titles)
+            sentences, statements = list(_once(found.items, _sentence)), found.items
+            ids, shown = {own.doc_id for own in sentences}, set(map(_sentence, sentences))
+            if found.pages > 1:  # A sentence's other statements may rank on another page.
+                rows, _ = shelf.page("evidence", {**_evidence_of(fact), "doc_id": ids}, columns=_columns(Evidence))
+                statements = [own for row in rows if _sentence(own := Evidence(**row)) in shown]
+            titles = {
+                row["id"]: row["title"] for row in shelf.page("documents", {"id": ids}, columns=["id", "title"])[0]
+            }
+            return Sources(fact=fact, evidence=replace(found, items=sentences), statements=statements, titles=titles)
 
         return self._read(read)
 
@@ -271,6 +294,10 @@ def _fact_row(shelf: Shelf, id: str) -> Row:
 
 def _evidence_of(fact: Fact) -> Where:
     return {"subject_id": [fact.subject_id], "slot": [fact.slot], "fact_id": [fact.id]}
+
+
+def _sentence(statement: Evidence) -> tuple[str, int]:
+    return statement.doc_id, statement.sentence_start
 
 
 def _leading(shelf: Shelf, entity: Entity) -> list[Fact]:

@@ -53,7 +53,7 @@ class Profile:
 @dataclass(frozen=True, kw_only=True)
 class Pointing:
     entity: Entity | None
-    """The filler, if it was given as an entity's id."""
+    """The filler, if it was given as an id that leads to one entity."""
     slots: dict[str, int]
     facts: Page[Fact]
 
@@ -73,6 +73,8 @@ class Sources:
     fact: Fact
     evidence: Page[Evidence]
     """Its `total` counts statements, of which a sentence may have several."""
+    statements: list[Evidence]
+    """Every statement of the fact in the sentences on this page."""
     titles: dict[str, str | None]
     """By `doc_id`."""
 

@@ -113,7 +113,7 @@ if (trial) {
 
 // A correction can take seconds, and a second click would log it twice.
 document.addEventListener("submit", (event) => {
-  if (event.target.getAttribute("action") !== "/corrections") return;
+  if (event.target.method !== "post" || event.submitter?.formMethod === "get") return;
   if (document.body.ariaBusy) event.preventDefault();
   document.body.ariaBusy = "true";
 });

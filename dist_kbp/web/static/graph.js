@@ -6,22 +6,31 @@ const canvas = document.getElementById("graph");
 const panel = document.getElementById("neighbours");
 const slots = JSON.parse(canvas.dataset.slots);
 const [nodes, edges, profiles] = [new vis.DataSet(), new vis.DataSet(), new Map()];
-const [ROW, COLUMN, WIDEST] = [44, 290, 170];
+const [ROW, COLUMN, WIDEST, PADDING] = [44, 300, 190, 8];
 const LEGIBLE = 0.72; // A graph that fits only at a smaller scale is shown in part, around the latest node.
 
 const network = new vis.Network(canvas, { nodes, edges }, {
   physics: false,
   layout: { improvedLayout: false },
   interaction: { hover: true, selectable: false, keyboard: { enabled: true, bindToWindow: false, autoFocus: false } },
-  nodes: { shape: "box", margin: 8, chosen: false },
+  nodes: { shape: "box", margin: PADDING, chosen: false },
   edges: { arrows: { to: { enabled: true, scaleFactor: 0.5 } }, arrowStrikethrough: false },
 });
 
 const colour = (name) => getComputedStyle(canvas).getPropertyValue(`--${name}`).trim();
 const font = (size, name) => ({ size, face: "Inter, system-ui, sans-serif", color: colour(name) });
-const shorten = (name) => (name.length > 22 ? `${name.slice(0, 21)}…` : name);
 const opened = () => [canvas.dataset.root, ...new URLSearchParams(location.search).getAll("open")];
 const chosen = () => new URLSearchParams(location.search).get("at") ?? opened().at(-1);
+
+/** As much of a name as fits in a node that is no wider than WIDEST. */
+function shorten(name) {
+  const [ruler, { size, face }] = [document.createElement("canvas").getContext("2d"), font(14, "ink")];
+  const letters = [...name];
+  let kept = Math.min(letters.length - 1, 60);
+  ruler.font = `${size}px ${face}`;
+  while (ruler.measureText(name).width > WIDEST - 2 * PADDING) name = `${letters.slice(0, kept--).join("")}…`;
+  return name;
+}
 
 function profileOf(id) {
   const ask = () => fetch(`/api/entities/${encodeURIComponent(id)}/neighbours`).then((got) => got.ok && got.json());
@@ -61,7 +70,7 @@ function graphOf(open) {
         const href = isOwn ? `/entity/${entity.id}/facts?${query}` : `/pointing?filler=${entity.id}&${query}`;
         const look = { color: { background: colour("wash"), border: colour("line") }, font: font(14, "ink") };
         const label = `${(total - facts.length).toLocaleString("en")} more`;
-        points.set(href, { id: href, href, parent: entity.id, label, ...look });
+        points.set(href, { id: href, href, parent: entity.id, label, count: total - facts.length, ...look });
         addLine(...(isOwn ? [entity.id, href] : [href, entity.id]), slot, href, false);
       }
     }
@@ -97,6 +106,24 @@ function layOut(points) {
   Object.assign(root, { x: 0, y: 0 });
 }
 
+/** Of the like lines from a node to neighbours in a row, only the middle one is labelled, with the number of facts. */
+function labelRuns(points, lines) {
+  const runs = [];
+  for (const { id: parent } of points) {
+    for (const { id, side, count = 1 } of points.filter((point) => point.parent === parent)) {
+      const line = lines.find(({ from, to }) => [from, to].includes(id) && [from, to].includes(parent));
+      const kind = [parent, side, line.from === id, line.label].join();
+      if (runs.at(-1)?.kind !== kind) runs.push({ kind, own: [], count: 0 });
+      runs.at(-1).own.push(line);
+      runs.at(-1).count += count;
+    }
+  }
+  for (const { own, count } of runs.filter(({ own }) => own.length > 1)) {
+    const middle = own[own.length >> 1];
+    for (const line of own) line.label = line === middle ? `${line.label} ×${count}` : undefined;
+  }
+}
+
 function bringIntoView(points, latest) {
   const near = points.filter(({ id, parent }) => latest === id || latest === parent);
   const range = (own, axis, margin) => {
@@ -104,8 +131,8 @@ function bringIntoView(points, latest) {
     return [Math.min(...places) - margin, Math.max(...places) + margin];
   };
   const axes = [["x", canvas.clientWidth, WIDEST / 2 + 10], ["y", canvas.clientHeight, ROW]];
-  const fits = axes.map(([axis, size, margin]) => size / range(points, axis, margin).reduce((low, high) => high - low));
-  const scale = Math.max(Math.min(...fits, 1.1), LEGIBLE);
+  const fit = (own, [axis, size, margin]) => size / range(own, axis, margin).reduce((low, high) => high - low);
+  const scale = Math.max(Math.min(...axes.map((axis) => fit(points, axis)), 1.1), Math.min(LEGIBLE, fit(near, axes[0])));
   const [x, y] = axes.map(([axis, size, margin]) => {
     const [[low, high], [from, to], half] = [range(points, axis, margin), range(near, axis, 0), size / scale / 2];
     return high - low <= 2 * half ? (low + high) / 2 : Math.min(Math.max((from + to) / 2, low + half), high - half);
@@ -119,6 +146,7 @@ async function draw() {
   if (address !== location.href || !open.length) return;
   const [points, lines] = graphOf(open).map((own) => [...own.values()]);
   layOut(points);
+  labelRuns(points, lines);
   for (const [shown, wanted] of [[nodes, points], [edges, lines]]) {
     shown.clear();
     shown.add(wanted);
