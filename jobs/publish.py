@@ -2,6 +2,6 @@
 
 import sys
 
-from dist_kbp.cli import main
+from dist_kbp.cli.submitting import run_job
 
-sys.exit(main(["publish", "--address", "auto", *sys.argv[1:]]))
+sys.exit(run_job("publish"))

@@ -1,14 +1,21 @@
 """The job in one process: what it keeps, redoes and refuses."""
 
 import json
+import runpy
+import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
 import dist_kbp
 from dist_kbp import InputError, StoreError
+from dist_kbp.cli import main
+from dist_kbp.errors import ModelError
 from dist_kbp.extract.extractor import Extractor
 from dist_kbp.kb import locking
 from dist_kbp.kb.store import Store
+from dist_kbp.models.config import CONFIG_FILE, DEFAULT_MODEL
 from tests.corpora import DEMO, NEWS, contents, write_jsonl
 
 
@@ -76,12 +83,24 @@ def test_text_with_no_facts_gives_an_empty_knowledge_base(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["thesis.txt", "manifest.json"])
+@pytest.mark.parametrize("content", ['{"mine": true}', '{"format": 3}', "[]", "Mine."])
 @pytest.mark.parametrize("replace", [False, True])
-def test_a_folder_that_is_not_ours_is_left_alone(tmp_path, name, replace):
-    (tmp_path / name).write_text(json.dumps({"mine": True}))
-    with pytest.raises(StoreError):
+def test_a_folder_that_is_not_ours_is_left_alone(tmp_path, name, content, replace):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(StoreError, match="holds other files, and is no knowledge base. Give --out"):
         dist_kbp.build(DEMO, tmp_path, replace=replace)
+    with pytest.raises(StoreError, match="no knowledge base"):
+        dist_kbp.Corrections(tmp_path).forget("a")
     assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_a_copy_without_the_hidden_marker_is_ours_and_only_our_own_manifest_is_to_be_removed(tmp_path):
+    dist_kbp.build(DEMO, tmp_path)
+    (tmp_path / ".dist-kbp").unlink()
+    assert dist_kbp.build(DEMO, tmp_path).reused_shards == 1
+    (tmp_path / "manifest.json").write_text("{")
+    with pytest.raises(StoreError, match="remove its manifest.json"):
+        dist_kbp.build(DEMO, tmp_path)
 
 
 def test_a_knowledge_base_inside_its_input_folder_is_not_read_as_input(tmp_path):
@@ -125,3 +144,151 @@ def test_the_date_order_of_an_earlier_input_is_remembered(tmp_path):
     dated = write_jsonl(tmp_path / "a.jsonl", [{"text": "It rained.", "date": "01/02/2024"}])
     dist_kbp.build(dated, tmp_path / "kb", date_order="dmy")
     assert dist_kbp.build(DEMO, tmp_path / "kb").rejects == 0
+
+
+CHEF, JUDGE = "Al Fox is a chef.", "Di Moss is a judge."
+
+
+def texts(kb):
+    return {row["id"]: row["text"] for row in contents(kb)["documents"]}
+
+
+@pytest.fixture
+def own_model(tmp_path):
+    shutil.copytree(DEFAULT_MODEL, folder := tmp_path / "model")
+    (folder / CONFIG_FILE).write_text((folder / CONFIG_FILE).read_text() + "\n")
+    return folder
+
+
+@pytest.fixture
+def weeks(tmp_path):
+    """The first sorts last."""
+    stories = {"week9.jsonl": CHEF, "week10.jsonl": JUDGE}
+    return [write_jsonl(tmp_path / name, [{"id": 1, "text": text, "url": name}]) for name, text in stories.items()]
+
+
+@pytest.fixture
+def folders(tmp_path):
+    """Each has a file called news/a.txt. The first sorts last."""
+    for name, text in (("w9", CHEF), ("w10", JUDGE)):
+        (tmp_path / name / "news").mkdir(parents=True)
+        (tmp_path / name / "news" / "a.txt").write_text(text)
+    return [tmp_path / "w9" / "news", tmp_path / "w10" / "news"]
+
+
+def test_changed_settings_are_told_before_any_work_and_stopping_then_changes_nothing(
+    tmp_path, weeks, own_model, caplog, monkeypatch
+):
+    dist_kbp.build(weeks[0], kb := tmp_path / "kb", model=own_model, threshold=0.9)
+    before = contents(kb)
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Extractor, "__call__", interrupt)
+        dist_kbp.build(weeks[0], kb)
+    assert caplog.messages[-1].splitlines() == [
+        "The settings differ from the last run's:",
+        f"  --model: was {own_model}, now the shipped one",
+        "  --threshold: was 0.9, now the model's",
+        "Every document will be read again. Stopping now (Ctrl-C) leaves the knowledge base as it is.",
+    ]
+    assert contents(kb) == before
+    moved = own_model.rename(tmp_path / "moved")
+    assert dist_kbp.build(weeks[0], kb, model=moved, threshold=0.9).reused_shards == len(caplog.messages) == 1
+    dist_kbp.build(weeks[0], kb, model=moved, threshold=0.8)
+    assert caplog.messages[-1].splitlines()[1:] == ["  --threshold: was 0.9, now 0.8"]
+    shutil.copy(DEFAULT_MODEL / CONFIG_FILE, moved)
+    dist_kbp.build(weeks[0], kb, model=moved, threshold=0.8)
+    assert caplog.messages[-1].splitlines()[1] == "  The model's files have changed"
+
+
+def test_an_input_that_is_named_again_keeps_the_options_that_are_not_given(tmp_path, caplog):
+    (table := tmp_path / "d.csv").write_text("key,story,date\nk,It rained.,01/02/2024\n")
+
+    def documents(**options):
+        dist_kbp.build(table, tmp_path / "kb", **options)
+        return [(row["id"], row["date"]) for row in contents(tmp_path / "kb")["documents"]]
+
+    assert documents(text_column="story", id_column="key", date_order="dmy") == documents() == [("k", "2024-02-01")]
+    assert documents(date_order="mdy") == [("k", "2024-01-02")]
+    assert caplog.messages[-1].splitlines()[1:] == [f"  --date-order of {table}: was dmy, now mdy"]
+    assert documents(id_column="")[0][0] != "k"
+    with pytest.raises(InputError, match="no column 'kee'"):
+        documents(id_column="kee")
+    with pytest.raises(InputError, match="--date-order"):
+        documents(text_column="story", replace=True)
+
+
+def test_a_model_that_is_gone_is_asked_for(tmp_path, weeks, own_model):
+    dist_kbp.build(DEMO, kb := tmp_path / "kb", model=own_model)
+    moved = own_model.rename(tmp_path / "moved")
+    (queries := tmp_path / "q.csv").write_text("name,slot0\nAl Fox,per:title\n")
+    gone, corrections = f"was built with is gone from {own_model}. Pass its folder as --model", dist_kbp.Corrections(kb)
+    with pytest.raises(InputError, match=gone):
+        corrections.undo(corrections.forget("news-3").number)
+    with pytest.raises(ModelError, match=gone):
+        dist_kbp.expand(kb, queries, tmp_path / "run", corpus=weeks[0])
+    with pytest.raises(ModelError, match="is not a model"):
+        dist_kbp.expand(kb, queries, tmp_path / "run", corpus=weeks[0], model=tmp_path / "slip")
+    assert dist_kbp.expand(kb, queries, tmp_path / "run", corpus=weeks[0], model=moved).extracted == 1
+
+
+def test_a_later_input_never_takes_an_earlier_ones_id(tmp_path, weeks, capsys):
+    kb, (early, late) = tmp_path / "kb", weeks
+    dist_kbp.build(early, kb)
+    assert main(["extract", str(late), "--out", str(kb)]) == 0
+    assert "Left out: 1 document whose id another file uses" in capsys.readouterr().out
+    dist_kbp.build(weeks, tmp_path / "fresh")
+    assert texts(kb) == {"1": CHEF} and contents(kb) == contents(tmp_path / "fresh")
+
+    assert dist_kbp.build([late, early], kb).id_clashes == 1
+    dist_kbp.Corrections(kb).confirm(contents(kb)["facts"][0]["id"])
+    assert texts(kb) == {"1": CHEF}
+
+    assert dist_kbp.build([late, early], kb, replace=True).id_clashes == 1 and texts(kb) == {"1": JUDGE}
+    assert dist_kbp.build(early, kb, id_column="url").id_clashes == 0 and texts(kb) == {"1": JUDGE, early.name: CHEF}
+
+
+def test_ids_clash_between_the_files_of_one_input_too_but_not_between_copies(tmp_path, weeks):
+    shutil.copy(weeks[1], tmp_path / "week11.jsonl")
+    summary = dist_kbp.build(tmp_path / "week*.jsonl", tmp_path / "kb")
+    assert (summary.rejects, summary.id_clashes) == (2, 1)
+
+
+def test_a_later_input_leaves_an_earlier_file_its_name(tmp_path, folders):
+    for folder in folders:
+        dist_kbp.build(folder, kb := tmp_path / "kb")
+    dist_kbp.build(folders, tmp_path / "fresh")
+    assert texts(kb) == {"news/a.txt": CHEF, str(folders[1] / "a.txt"): JUDGE}
+    assert contents(kb) == contents(tmp_path / "fresh")
+
+
+def test_inputs_that_were_stored_with_no_order_keep_their_ids_and_documents(tmp_path, folders, weeks):
+    dist_kbp.build([*folders, *weeks], kb := tmp_path / "kb")
+    manifest = json.loads((kb / "manifest.json").read_text())
+    del manifest["settings"]["order"]
+    (kb / "manifest.json").write_text(json.dumps(manifest))
+    later = write_jsonl(tmp_path / "a.jsonl", [{"id": 1, "text": "It rained."}])
+    for inputs in ([*folders, *weeks], later):
+        dist_kbp.build(inputs, kb)
+        assert texts(kb) == {str(folders[0] / "a.txt"): CHEF, str(folders[1] / "a.txt"): JUDGE, "1": JUDGE}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "extract /news --out kb",
+        "extract /news --out file://kb",
+        "expand /kb q.csv --out kb",
+        "expand kb q.csv --out /run --corpus /news",
+        "expand /kb q.csv --out /run --corpus /news --corpus-index kb",
+    ],
+)
+def test_a_jobs_script_refuses_a_relative_output(command, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", command.replace(" /", f" {tmp_path}/").split())
+    with pytest.raises(SystemExit, match="1"):
+        runpy.run_path(str(Path(__file__).parent.parent / "jobs" / f"{sys.argv[0]}.py"))
+    assert "kb is a relative path" in capsys.readouterr().err and not list(tmp_path.iterdir())

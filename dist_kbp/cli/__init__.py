@@ -4,7 +4,7 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from dist_kbp.cli.display import printable
@@ -27,7 +27,8 @@ _COMMANDS = (
 )
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main(arguments: Sequence[str] | None = None, check: Callable[[argparse.Namespace], None] | None = None) -> int:
+    """`check` may refuse the options before the command runs."""
     parser = argparse.ArgumentParser(prog="dist-kbp", description="Turn a document collection into a knowledge base.")
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(title="commands", dest="verb", metavar="COMMAND")
@@ -46,6 +47,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.print_help()
         return 2
     try:
+        if check:
+            check(options)
         code = options.run(options)
         sys.stdout.flush()
     except KbpError as error:

@@ -38,6 +38,11 @@ def summary_text(summary: "Summary", out: str) -> str:
         f"; {summary.reused_shards:,} of {summary.shards:,} shards were done already" if summary.reused_shards else ""
     )
     lines.append(f"{counted(summary.words, 'word')}, {summary.seconds:,.1f} s, {rate}{reused}")
+    if summary.id_clashes:
+        lines.append(
+            f"Left out: {counted(summary.id_clashes, 'document')} whose id another file uses for other text."
+            " To keep both, name that input again with an --id-column whose values no other file has."
+        )
     if summary.rejects:
         import shlex
 

@@ -29,8 +29,16 @@ def absolute(location: Location) -> str:
 
 def list_files(inputs: Mapping[str, Fields], leave_out: str | None = None) -> list[Part]:
     """Every file of the inputs once, in order, apart from hidden ones and those in the folder `leave_out`."""
-    files: dict[str, Part] = {}
-    for location, fields in inputs.items():
+    return list(ranked_files(inputs, leave_out, tied=len(inputs)))
+
+
+def ranked_files(inputs: Mapping[str, Fields], leave_out: str | None, tied: int) -> dict[Part, int]:
+    """Each with the place of the first input that has it. The first `tied` inputs share one place.
+
+    Of files with one name, one that ranks before all the others keeps it. The others go by their URLs.
+    """
+    files: dict[str, tuple[Part, int]] = {}
+    for place, (location, fields) in enumerate(inputs.items()):
         fs, path = locate(location)
         fs.invalidate_cache()
         try:
@@ -58,11 +66,14 @@ def list_files(inputs: Mapping[str, Fields], leave_out: str | None = None) -> li
         for url, (name, info) in own.items():
             stamp = [str(info.get(key)) for key in ("size", "mtime", "ETag", "etag", "LastModified", "created")]
             size = (info.get("size") or 0) * (_EXPANSION if compression_of(url) else 1)
-            files.setdefault(
-                url, Part(url=url, name=name[len(base) :].lstrip("/"), version=digest(stamp), size=size, fields=fields)
-            )
-    uses = Counter(file.name for file in files.values())
-    return [replace(file, name=url) if uses[file.name] > 1 else file for url, file in sorted(files.items())]
+            file = Part(url=url, name=name[len(base) :].lstrip("/"), version=digest(stamp), size=size, fields=fields)
+            files.setdefault(url, (file, 0 if place < tied else place))
+    uses = Counter((file.name, rank) for file, rank in files.values())
+    first = dict(reversed(uses))
+    return {
+        file if first[file.name] == rank and uses[file.name, rank] == 1 else replace(file, name=url): rank
+        for url, (file, rank) in sorted(files.items())
+    }
 
 
 def _walk(fs: Any, folder: str, above: tuple[str, ...] = ()) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from dist_kbp.extract.reader import Read, Reader, read_plainly, read_with_lists
 from dist_kbp.extract.with_pairs import PairReader, meanings, pair_slots
 from dist_kbp.extract.with_stanza import read_with_stanza
 from dist_kbp.models.calibration import Calibration
-from dist_kbp.models.config import DEFAULT_MODEL, ModelConfig, model_folder
+from dist_kbp.models.config import CONFIG_FILE, DEFAULT_MODEL, ModelConfig, model_folder
 from dist_kbp.models.pairs.config import PairConfig, architecture_of
 from dist_kbp.models.pairs.registry import load_classifier, load_config
 from dist_kbp.models.predictor import Predictor
@@ -98,8 +98,13 @@ class Choices:
         return cls(model=folder, annotator=annotator, stanza=stanza)
 
     @classmethod
-    def stored(cls, options: Mapping[str, Any]) -> "Choices":
-        """Those that a knowledge base was built with, from its manifest's options."""
+    def stored(cls, options: Mapping[str, Any], **given: Any) -> "Choices":
+        """Those that a knowledge base was built with, from its manifest's options, unless others are given."""
+        if "model" not in given and (model := options.get("model")) and not Path(model, CONFIG_FILE).exists():
+            raise ModelError(
+                f"The model that this knowledge base was built with is gone from {model}. Pass its folder as --model."
+            )
+        options = {**options, **given}
         return cls.checked(**{name: options[name] for name in cls().options() if options.get(name)})
 
     def options(self) -> dict[str, Any]:

@@ -4,7 +4,7 @@ A step is named by the content of what it reads, so only the steps that a change
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
@@ -111,14 +111,18 @@ def reduce(
     *,
     collation: str = "sources",
     corrections: Sequence[Correction] = (),
+    ranks: Mapping[str, int] | None = None,
     run: Runner = in_process,
     partitions: int | None = None,
 ) -> Reduction:
-    """`corrections` are those in force. The number of partitions follows the data, and changes no result."""
+    """`corrections` are those in force, and `ranks` as in a manifest.
+
+    The number of partitions follows the data, and changes no result.
+    """
     plan = _Plan(store, shards, run, partitions)
     parts, rules = range(plan.partitions), {"slots": slots.records(), "collation": collation}
 
-    census = plan.stage(stages.census, [(plan.shard_tables(shards, ("documents", "rejects")), {})])
+    census = plan.stage(stages.census, [(plan.shard_tables(shards, ("documents", "rejects")), {"ranks": ranks or {}})])
     groups = {
         group: plan.shard_tables(members) | {"repeats": census.sent("repeats")}
         for group, members in sorted(plan.groups.items())
@@ -154,4 +158,5 @@ def reduce(
     tables = {table: gathered.files(table) for table in _GATHERED} | {"rejects": census.files("rejects")}
     tables["documents"] = [copies.get(shard, shard_file(shard, "documents")) for shard in shards]
     counts = {table: gathered.total(table) for table in _GATHERED}
-    return Reduction(plan.steps, tables, counts | {name: totals[name] for name in ("documents", "rejects", "words")})
+    counts |= {name: totals[name] for name in ("documents", "rejects", "words", "id_clashes")}
+    return Reduction(plan.steps, tables, counts)

@@ -19,8 +19,9 @@ SHARDS, STEPS, CORRECTIONS = "shards", "tables", "corrections.jsonl"
 class Manifest:
     format: int = FORMAT
     inputs: dict[str, dict[str, Any]]
-    """Each input's URL, with the options that it is read by."""
+    """Each input's URL, with the options that it is read by, in the order in which they were first given."""
     settings: dict[str, Any]
+    """The fingerprints that the shards depend on, and the `order` of the inputs' files."""
     shard_size: int
     shards: list[str]
     steps: list[str]
@@ -32,31 +33,48 @@ class Manifest:
     counts: dict[str, int]
     slots: list[dict[str, Any]]
 
+    @property
+    def ranks(self) -> dict[str, int]:
+        """Of the sorted files, each at which the rank changes. Of documents with one id, the lowest rank is kept."""
+        return dict(self.settings.get("order", {}).get("ranks", {}))
+
+    @property
+    def tied(self) -> int:
+        """How many inputs were stored with no order. They share the first rank, so their documents keep their ids."""
+        return int(self.settings.get("order", {}).get("tied", len(self.inputs)))
+
 
 class Store(Folder):
-    def manifest(self) -> Manifest:
+    def manifest(self, if_foreign: str = "") -> Manifest:
+        """`if_foreign` is the remedy for a folder whose manifest is another program's."""
         if not self.exists(MANIFEST):
             if self.exists(CLAIM):
                 raise StoreError(f"The knowledge base at {self.url} is not finished. Run its `extract` command again.")
             raise StoreError(f"There is no knowledge base at {self.url}. Build one with `dist-kbp extract`.")
         try:
             record = self.read_json(MANIFEST)
-            if record["format"] > FORMAT:
+            if record["format"] > FORMAT and (self.exists(CLAIM) or "shards" in record):
                 raise StoreError(f"{self.url} has the newer format {record['format']}. Upgrade dist-kbp to open it.")
             return Manifest(**record)
-        except (OSError, ValueError, KeyError, TypeError) as error:
+        except OSError as error:
+            raise StoreError(f"Cannot read the {MANIFEST} of {self.url}: {error}") from error
+        except (ValueError, KeyError, TypeError) as error:
+            if not self.exists(CLAIM):
+                raise self._foreign(if_foreign) from error
             remedy = f"If it is one, remove its {MANIFEST} and run `extract` again with all its inputs."
             raise StoreError(f"{self.url} is not a readable knowledge base ({error}). {remedy}") from error
 
     def previous(self) -> Manifest | None:
         """What a run builds on. Raises unless the folder is ours, empty or new."""
+        remedy = "Give --out a new or empty folder."
         if self.fs.isfile(self.root):
-            raise StoreError(f"{self.url} is a file. Give --out a new or empty folder.")
+            raise StoreError(f"{self.url} is a file. {remedy}")
         if not self.exists(CLAIM) and not self.exists(MANIFEST) and any(not n.startswith(".") for n in self.children()):
-            raise StoreError(
-                f"{self.url} holds other files, and is no knowledge base. Give --out a new or empty folder."
-            )
-        return self.manifest() if self.exists(MANIFEST) else None
+            raise self._foreign(remedy)
+        return self.manifest(remedy) if self.exists(MANIFEST) else None
+
+    def _foreign(self, remedy: str) -> StoreError:
+        return StoreError(f"{self.url} holds other files, and is no knowledge base. {remedy}".rstrip())
 
     @contextmanager
     def claimed(self) -> Iterator[None]:

@@ -101,12 +101,13 @@ class Corrections:
 
         before, undoing = forgotten(self._store), self._add("undo", note, entry)
         if before - forgotten(self._store):  # The text was erased, so its shard is read again.
+            from dist_kbp.extract.choices import Choices
             from dist_kbp.pipeline.job import build
 
             manifest = self._store.manifest()
-            source, fields = next(iter(manifest.inputs.items()))
             try:
-                build(source, self._store.url, **manifest.options, **fields)
+                Choices.stored(manifest.options)
+                build(next(iter(manifest.inputs)), self._store.url, **manifest.options)
             except KbpError as error:
                 raise InputError(
                     f"It is undone, but the document returns only with the next `extract`: {error}"
@@ -134,7 +135,7 @@ class Corrections:
             append(self._store, correction)
             manifest = self._store.manifest()
             reduction = reduce_shards(
-                self._store, manifest.shards, Slots(manifest.slots), manifest.options["collation"]
+                self._store, manifest.shards, Slots(manifest.slots), manifest.options["collation"], manifest.ranks
             )
             self._store.publish(replace(manifest, **vars(reduction)), keep_shards=True)
         return correction

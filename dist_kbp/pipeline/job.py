@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from importlib.metadata import version
 
 from dist_kbp.corpus.documents import Fields
-from dist_kbp.corpus.inputs import absolute, check_columns, list_files
+from dist_kbp.corpus.inputs import absolute, check_columns, ranked_files
 from dist_kbp.corpus.parts import Part
 from dist_kbp.errors import InputError
 from dist_kbp.extract.choices import Choices, model_slots
@@ -20,6 +20,7 @@ from dist_kbp.pipeline.model_files import fingerprints
 from dist_kbp.pipeline.planning import Task, plan
 from dist_kbp.pipeline.reducing import forgotten, reduce_shards
 from dist_kbp.pipeline.report import ShardReport, reported
+from dist_kbp.pipeline.rerunning import announce_changes, joined, rank_changes
 from dist_kbp.pipeline.worker import ShardWorker, WorkerConfig
 from dist_kbp.schema import COLLATIONS
 from dist_kbp.schema.slots import Slots
@@ -34,6 +35,8 @@ class Summary:
     out: str
     documents: int
     rejects: int
+    id_clashes: int
+    """The rejects whose id is that of another file's document, with other text."""
     entities: int
     facts: int
     words: int
@@ -80,21 +83,27 @@ def build(
         slots = Slots(record | {"threshold": threshold} for record in slots.records())
 
     settings = fingerprints(choices) | {"version": version("dist-kbp")}
+    options = choices.options() | {"threshold": threshold, "collation": collation}
 
     store = Store(out)
-    store.previous()
+    previous = store.previous()
     fields = Fields(text_column=text_column, id_column=id_column, date_column=date_column, date_order=date_order)
-    sources = dict.fromkeys(sorted(map(absolute, named)), fields)
-    files = list_files(sources, store.url)
-    check_columns(files, fields)
+    urls = dict.fromkeys(map(absolute, named))
+    listed = {url: own for url, own in joined(None if replace else previous, urls, fields).items() if url in urls}
+    files = ranked_files(listed, store.url, tied=0)
+    for own in dict.fromkeys(listed.values()) if fields.named else ():
+        check_columns(list(files), own)
     listing = time.monotonic() - started
     with store.claimed(), reported(store, listing) as run, ExitStack() as connection:
-        previous = None if replace else store.previous()
-        if previous and (earlier := {url: Fields(**own) for url, own in previous.inputs.items() if url not in sources}):
-            sources = dict(sorted((sources | earlier).items()))
-            files = _with_earlier(sources, store)
+        previous = store.previous()  # Another run may have finished since.
+        kept = None if replace else previous
+        sources, tied = joined(kept, urls, fields), kept.tied if kept else 0
+        if tied > 1 or list(sources.items()) != list(listed.items()):
+            files = _with_earlier(sources, store, tied)
+        if previous:
+            announce_changes(previous, options, settings, sources)
         reopen(store, forgotten(store))
-        size, tasks, pending = plan(store, files, settings)
+        size, tasks, pending = plan(store, list(files), settings)
         run.planned(len(tasks), pending)
 
         if pending:
@@ -120,17 +129,17 @@ def build(
                 run.follow(running, show=progress)
 
         run.begin("reducing")
-        shards = [task.id for task in tasks]
-        reduction = reduce_shards(store, shards, slots, collation, address)
+        shards, ranks = [task.id for task in tasks], rank_changes(files)
+        reduction = reduce_shards(store, shards, slots, collation, ranks, address)
         if not (counts := reduction.counts)["documents"] and not forgotten(store):
             raise _nothing_read(store, reduction.tables)
         store.publish(
             Manifest(
                 inputs={url: asdict(own) for url, own in sources.items()},
-                settings=settings,
+                settings=settings | {"order": {"ranks": ranks, "tied": tied}},
                 shard_size=size,
                 shards=shards,
-                options=choices.options() | {"threshold": threshold, "collation": collation},
+                options=options,
                 slots=slots.records(),
                 **vars(reduction),
             )
@@ -138,7 +147,7 @@ def build(
     seconds = time.monotonic() - started
     return Summary(
         out=store.url,
-        **{name: counts[name] for name in ("documents", "rejects", "entities", "facts", "words")},
+        **{name: counts[name] for name in ("documents", "rejects", "id_clashes", "entities", "facts", "words")},
         shards=len(tasks),
         reused_shards=run.report.reused_shards,
         seconds=seconds,
@@ -157,9 +166,9 @@ def _check(inputs: Sequence[Location], workers: int | None, gpus: float | None, 
         raise InputError(f"The threshold must be from {FLOOR} to 1, not {threshold}.")
 
 
-def _with_earlier(sources: dict[str, Fields], store: Store) -> list[Part]:
+def _with_earlier(sources: dict[str, Fields], store: Store, tied: int) -> dict[Part, int]:
     try:
-        return list_files(sources, store.url)
+        return ranked_files(sources, store.url, tied)
     except InputError as error:
         remedy = "Restore it, or pass --replace to keep only the inputs that you name now."
         raise InputError(f"{store.url} also holds an earlier input, which is gone. {remedy} ({error})") from error

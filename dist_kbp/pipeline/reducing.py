@@ -1,7 +1,7 @@
 """Bringing a knowledge base's tables up to date with its shards and corrections."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 
 from dist_kbp.kb.corrections import Correction, in_force, read_log
@@ -27,7 +27,12 @@ def _forgotten(corrections: Iterable[Correction]) -> set[str]:
 
 
 def reduce_shards(
-    store: Store, shards: Sequence[str], slots: Slots, collation: str, address: str | None = None
+    store: Store,
+    shards: Sequence[str],
+    slots: Slots,
+    collation: str,
+    ranks: Mapping[str, int],
+    address: str | None = None,
 ) -> Reduction:
     """A stage of many steps runs on Ray Data, and one of a few in this process, unless Ray is there already."""
     corrections = in_force(read_log(store))
@@ -43,4 +48,4 @@ def reduce_shards(
             session.enter_context(connected(address))
             return steps_on_ray(steps)
 
-        return reduce(store, shards, slots, collation=collation, corrections=corrections, run=run)
+        return reduce(store, shards, slots, collation=collation, corrections=corrections, ranks=ranks, run=run)

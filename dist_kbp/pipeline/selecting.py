@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -36,9 +35,10 @@ class Selection:
         given = {name: value for name, value in options.items() if value is not None}
         if given.get("annotator", "stanza") != "stanza":
             given.setdefault("coreference", False)
-        self.options = (previous.options if previous else {}) | given
+        stored = previous.options if previous else {}
+        self.options = stored | given
         """For `build`. Left to its defaults, it would undo the model, threshold and collation of earlier runs."""
-        choices = Choices.stored(self.options)
+        choices = Choices.stored(stored, **given)
         self.slots = model_slots(choices.model)
         self.claims = Claims(self.folder, choices, self.options.get("workers"))
         self.clashes: dict[str, str] = {}
@@ -87,8 +87,7 @@ class Selection:
         if self.folder.children(_DOCUMENTS):
             build(copies, self.store.url, **self.options)
         else:
-            url, fields = next(iter(inputs.items()))  # Naming any one input brings them all up to date.
-            build(url, self.store.url, **self.options, **asdict(fields))
+            build(next(iter(inputs)), self.store.url, **self.options)  # Any one input brings them all up to date.
         return len(lacking) - len(_lacking(lacking, self._held(lacking)))
 
     def _held(self, documents: Mapping[str, Document]) -> dict[str, Row]:

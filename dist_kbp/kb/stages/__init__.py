@@ -29,7 +29,9 @@ def census(work: Workspace) -> None:
     work.sql.execute(
         f"CREATE VIEW stored_documents AS SELECT *, filename AS stored FROM {work.scan('shard_documents')}"
     )
+    work.create("ranks", "first_file TEXT, rank INTEGER", work.settings["ranks"].items())
     work.script("census")
+    work.receipt["id_clashes"] = work.number("SELECT count(*) FROM repeats WHERE is_clash")
     work.send("repeats", "SELECT 0 AS part, record FROM repeats")
     work.finish("rejects", "FROM (FROM shard_rejects UNION ALL BY NAME FROM repeats) ORDER BY file, line, reason")
     for name, total in (("documents", "count(*)"), ("words", "sum(words)")):
