@@ -6,6 +6,7 @@ import uuid
 import zipfile
 
 import fsspec
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -109,7 +110,8 @@ def test_half_a_surrogate_pair_keeps_its_place_and_a_huge_text_is_refused():
 @pytest.mark.parametrize(
     "spelling",
     ["2024-03-14T23:00:00-05:00", "2024/3/14", "March 14, 2024", "14 Mar 2024", "14.03.2024", "3/14/2024", 20240314,
-     "Thu, 14 Mar 2024 09:00:00 GMT", 1710374400, 1710374400000],
+     "Thu, 14 Mar 2024 09:00:00 GMT", 1710374400, 1710374400000, 1710374400000000, 1710374400.5, 20240314.0,
+     2024031410, "202403141015", 20240314101500.0, "14-Mar-24"],
 )  # fmt: skip
 def test_usual_spellings_of_a_documents_date_are_read(spelling):
     assert read_date(spelling) == "2024-03-14"
@@ -121,6 +123,39 @@ def test_a_documents_date_is_never_guessed():
     for spelling, cause in (("01/02/2024", "--date-order"), ("March 14", "no year"), ("2024-13-01", "Cannot read")):
         with pytest.raises(ValueError, match=cause):
             read_date(spelling)
+
+
+def test_a_short_year_is_past_and_zeros_are_unknown():
+    expected = {
+        "4 March 68": "1968-03-04",
+        2024.0: "2024-XX-XX",
+        "2024-03-00": "2024-03-XX",
+        "2024-00-00": "2024-XX-XX",
+        "0000-00-00 00:00:00": None,
+        946684800000: "2000-01-01",
+    }
+    assert {value: read_date(value) for value in expected} == expected
+
+
+@pytest.mark.parametrize("day", ["2024-03-14T00:00:00Z", {"$numberLong": "1710374400000"}])
+def test_mongodbs_types_are_unwrapped_and_an_empty_key_gives_way_to_the_next(day):
+    found = to_document({"_id": {"$oid": "65f0"}, "date": {"$date": day}, "text": "", "body": "x"}, "a", 1, Fields())
+    assert (found.id, found.date, found.text) == ("65f0", "2024-03-14", "x")
+
+
+def test_documents_in_a_wrapper_an_archive_or_zstandard_are_read_or_get_their_remedy(tmp_path):
+    assert """jq -c '.["articles"][]'""" in to_document({"articles": [{"text": "x"}]}, "a", 1, Fields()).detail
+    with zipfile.ZipFile(tmp_path / "news.zip", "w") as archive:
+        archive.writestr("a/b/one.txt", "One.")
+        archive.writestr("two.txt", "Two.")
+    (reject,) = read(tmp_path / "news.zip")
+    assert [document.text for document in read(reject.detail.split("'")[1])] == ["One.", "Two."]
+    (tmp_path / "a.jsonl.zst").write_bytes(pa.compress(b'{"text": "One."}', "zstd", asbytes=True))
+    (item,) = read(tmp_path / "a.jsonl.zst")
+    if "zstd" in fsspec.available_compressions():
+        assert item.text == "One."
+    else:
+        assert item.reason == "missing_package" and item.detail.endswith("pip install backports.zstd")
 
 
 LINES = st.text().map(lambda text: json.dumps({"text": text}).encode()) | st.binary(max_size=20)

@@ -3,7 +3,9 @@ import gzip
 import io
 import json
 import sys
+import uuid
 from datetime import date
+from decimal import Decimal
 
 import docx
 import pyarrow as pa
@@ -51,6 +53,10 @@ def as_parquet():
         ("titled.csv", as_csv(";", above="Clippings, 2024\r\n\r\n")),
         ("tabs.tsv.gz", gzip.compress(as_csv("\t"))),
         ("table.parquet", as_parquet()),
+        ("part-00000", "\n".join(map(json.dumps, RECORDS)).encode()),
+        ("array", json.dumps(RECORDS, indent=1).encode("utf-8-sig")),
+        ("tabs.gz", gzip.compress(as_csv("\t"))),
+        ("000000_0", as_parquet()),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -98,7 +104,7 @@ def test_a_web_archive_gives_its_pages_and_rejects_its_other_responses(tmp_path)
     assert [reject.reason for reject in rejects] == ["no_text", "unknown_format"]
 
 
-def write_pdf(path, words):
+def write_pdf(path, words, password=None):
     def dictionary(**entries):
         return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
 
@@ -106,8 +112,10 @@ def write_pdf(path, words):
     page = writer.add_blank_page(500, 500)
     font = dictionary(Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
     page[NameObject("/Resources")] = dictionary(Font=dictionary(F=font))
-    stream.set_data(f"BT /F 12 Tf 20 400 Td ({words}) Tj ET".encode())
+    stream.set_data(f"BT /F 12 Tf 14 TL 20 400 Td ({words}) Tj ET".replace("\n", ") Tj T* (").encode())
     page.replace_contents(stream)
+    if password:
+        writer.encrypt(password)
     writer.write(path)
 
 
@@ -167,3 +175,87 @@ def test_another_language_is_rejected_but_a_list_of_names_is_not(tmp_path):
     ]
     found = read(write_jsonl(tmp_path / "a.jsonl", [{"text": text} for text in texts]))
     assert [getattr(item, "reason", None) for item in found] == ["not_english", "not_english", None, None]
+
+
+def test_a_language_that_shares_words_with_english_is_rejected_but_english_with_its_names_is_not(tmp_path):
+    texts = [
+        "Ona Brel is een beeldhouwer en was van 2010 tot 2024 voorzitter van de raad. Hij is geboren in Den Haag en "
+        "het was de partij die hem had gekozen, of hij dat nu wilde of niet, want hij werkte bij Varro.",
+        "Hun flyttede til byen for at arbejde som billedhugger, og det er ikke let at leve af, men han har lovet at "
+        "betale for huset med sin løn.",
+        "Piet van het Hof, painter, sculptor, printmaker; educated privately; lecturer in fine art, later professor of "
+        "drawing; member of several royal academies; editor, Kunst en Leven; married, two sons, one daughter.",
+    ]
+    found = read(write_jsonl(tmp_path / "a.jsonl", [{"text": text} for text in texts]))
+    assert [getattr(item, "reason", None) for item in found] == ["not_english", "not_english", None]
+
+
+def test_a_file_with_no_ending_is_read_as_what_it_begins_as(tmp_path):
+    (tmp_path / "nyt_eng_200903.gz").write_bytes(gzip.compress("\n".join(TAC.values()).encode()))
+    assert [document.id for document in read(tmp_path / "nyt_eng_200903.gz", size=100)] == list(TAC)
+    (tmp_path / "page").write_text(PAGE, encoding="utf-8")
+    assert read(tmp_path / "page")[0].text == "\n\n".join(PARAGRAPHS)
+    for text in ("Contents\nOne", "[1] A note on <DOC>.", "{Draft} One.", "Body, mind and soul\nOne."):
+        (tmp_path / "note").write_text(text)
+        assert [document.text for document in read(tmp_path / "note")] == [text]
+    (tmp_path / "cut.gz").write_text("Something else. " * 20)
+    assert [reject.reason for reject in read(tmp_path / "cut.gz", size=100)] == ["damaged"]
+
+
+@pytest.mark.parametrize("row", ["{0}\t{1}\n", "{1}\t{0}\r\n", "{1}\n"])
+def test_a_quote_in_an_unquoted_tsv_is_part_of_the_text(tmp_path, row):
+    texts = ['"We won," said Ona.', '"It is over.', "One, two.", 'We lost."', 'He said "no".', '"Open', "Last."]
+    lines = [row.format("id", "text"), *(row.format(*own) for own in enumerate(texts))]
+    (tmp_path / "a.tsv").write_bytes("".join(lines).encode())
+    assert [(document.line, document.text) for document in read(tmp_path / "a.tsv")] == list(enumerate(texts, 2))
+
+
+def test_a_quoted_tsv_keeps_its_tabs_line_breaks_and_quotes(tmp_path):
+    texts = ['"We won," she said.', "Staff:\nOna\tsculptor", "One.\n\nTwo."]
+    with (tmp_path / "a.tsv").open("w", newline="") as file:
+        csv.writer(file, delimiter="\t").writerows([("id", "text"), *enumerate(texts)])
+    assert [(d.line, d.text) for d in read(tmp_path / "a.tsv")] == list(zip((2, 3, 5), texts, strict=True))
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_markdown_gives_its_words_at_their_places_in_the_file_and_its_front_matter(tmp_path, newline):
+    raw = (
+        "---\ntitle: Ona\ndate: 2024-03-04\npublished: true\n---\n# Life\n\n![A bust](a.png)\n\n"
+        "**Ona Brel** lives in [Reno](https://x.example/Reno_(city)).\n\n"
+        "> She left _Denver_ for\n> [Tarn &amp; Orrow][1] <!-- check -->\n\n- a_b \\* `c`\n\n```sh\nls -l\n```\n\n"
+        "[1]: https://x.example\n"
+    ).replace("\n", newline)
+    (tmp_path / "a.md").write_bytes(raw.encode())
+    (document,) = read(tmp_path / "a.md")
+    assert (document.title, document.date, len(document.text)) == ("Ona", "2024-03-04", len(raw))
+    words = "Life Ona Brel lives in Reno . She left Denver for Tarn & Orrow a_b * c ls -l"
+    assert document.text.replace("\u2060", "").split() == words.split()
+    assert [document.text.index(word) for word in ("Reno", "Denver", "Orrow", ".")] == [
+        *map(raw.index, ("Reno", "Denver", "Orrow")),
+        raw.index(")).") + 2,
+    ]
+
+
+def test_a_pdfs_divided_words_are_joined_and_its_compounds_keep_their_hyphens(tmp_path):
+    lines = "A sculp-\ntor, an ex-\necutive, a vice-\npresident, Ona Brel-\nRuiz, 42-year-\nold, Reno-\nbased, "
+    write_pdf(tmp_path / "a.pdf", lines + "far-\noff, far-off.")
+    assert read(tmp_path / "a.pdf")[0].text == (
+        "A sculptor, an executive, a vice-president, Ona Brel-Ruiz, 42-year-old, Reno-based, far-off, far-off."
+    )
+
+
+def test_a_pdfs_page_with_no_text_and_a_pdf_with_a_password_are_reported(tmp_path):
+    write_pdf(tmp_path / "a.pdf", "Tam Ruiz is a pilot.")
+    writer = pypdf.PdfWriter(clone_from=tmp_path / "a.pdf")
+    writer.add_blank_page()
+    writer.write(tmp_path / "a.pdf")
+    write_pdf(tmp_path / "b.pdf", "Ona Brel is a sculptor.", password="secret")
+    document, *rejects = read(tmp_path)
+    assert document.text.strip() == "Tam Ruiz is a pilot."
+    assert [(reject.line, reject.reason) for reject in rejects] == [(2, "no_text"), (None, "encrypted")]
+
+
+def test_a_parquet_id_may_be_a_uuid_or_a_decimal(tmp_path):
+    for name, ids in (("a", pa.array([uuid.UUID(int=5).bytes], pa.uuid())), ("b", [Decimal(77)])):
+        pq.write_table(pa.table({"id": ids, "text": ["One."]}), tmp_path / f"{name}.parquet")
+    assert [document.id for document in read(tmp_path)] == ["00000000-0000-0000-0000-000000000005", "77"]

@@ -5,6 +5,11 @@ import re
 from dist_kbp.schema import definitions
 
 _COMMON = frozenset(definitions("words")["english"])
+# Common in the languages that also have some of those: "of" is Dutch, "at" and "for" Danish, "to" and "by" Polish.
+_FOREIGN = frozenset(
+    "dat een en het hij ik naar niet ook voor werd zij zijn af av det er han hun ikke jeg med og på som til "
+    "ale jak je jest nie się že że".split()
+)
 _LETTERS = re.compile(r"[^\W\d_]+")
 _SAMPLES, _SAMPLE_CHARACTERS, _FEWEST = 8, 500, 20
 _LAST_LATIN = "\u024f"
@@ -19,4 +24,4 @@ def is_foreign(text: str) -> bool:
     if other_scripts >= _FEWEST and other_scripts > 20 * english and 2 * other_scripts > sum(map(len, words)):
         return True
     is_prose = len(lower_case) >= max(_FEWEST, 0.4 * len(words))  # Unlike a table of names and posts.
-    return is_prose and english < 0.04 * len(lower_case)
+    return is_prose and (english < 0.04 * len(lower_case) or english < sum(map(_FOREIGN.__contains__, lower_case)))

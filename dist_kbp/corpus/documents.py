@@ -1,12 +1,15 @@
 """A document, and the checks that make one out of an input record."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from decimal import Decimal
 from functools import cached_property
 from itertools import islice
 from typing import Any
+from uuid import UUID
 
 from dateutil import parser
 
@@ -26,6 +29,9 @@ _KEYS: dict[str, tuple[str, ...]] = {
 _NO_DATE = frozenset({"", "-", "n/a", "na", "nan", "nat", "none", "null", "unknown"})
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ISO_DAY = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
+# As a Unix time, such a stamp would be a day of 1976 or of the 2030s.
+_STAMP = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(?:[01]\d|2[0-3])(?:[0-5]\d){0,2}$")
+_UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d+)?")  # Seconds, down to nanoseconds.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +104,27 @@ def valid_text(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
+def _is_given(value: object) -> bool:
+    return bool(value) and not value.isspace() if isinstance(value, str) else value is not None and value == value
+
+
+def _unwrapped(value: Any) -> Any:
+    """MongoDB's JSON wraps a value in its type, as in {"$oid": ...} and {"$date": {"$numberLong": ...}}."""
+    while isinstance(value, dict) and len(value) == 1 and (key := next(iter(value))).startswith("$"):
+        value = value[key]
+    return value
+
+
+def _why_no_text(record: Mapping[str, Any], fields: Fields) -> str:
+    if any(map(fields.is_text, record)):
+        return "The text is empty."
+    for key, value in record.items():
+        if isinstance(value, list) and value and isinstance(value[0], dict) and any(map(fields.is_text, value[0])):
+            command = f"jq -c '.[{json.dumps(key[:40])}][]' FILE > documents.jsonl"
+            return f"The documents are in a list inside the record. Write them one a line: {command}"
+    return fields.no_text(record)
+
+
 def to_document(record: Any, file: str, line: int | None, fields: Fields) -> Document | Reject:
     doc_id = None
 
@@ -108,14 +135,16 @@ def to_document(record: Any, file: str, line: int | None, fields: Fields) -> Doc
         return reject(
             "not_an_object", 'The record is not a JSON object. Write each document as {"id": ..., "text": ...}.'
         )
-    given = {column_key(key): value for key, value in record.items() if value is not None and value == value}
-    text, name, day, title = (next((given[k] for k in keys if k in given), None) for keys in fields.keys.values())
-    if name is not None and not isinstance(name, str | int | float):
+    given = {column_key(key): value for key, value in record.items() if _is_given(value)}
+    text, name, day, title = (
+        next((_unwrapped(given[k]) for k in keys if k in given), None) for keys in fields.keys.values()
+    )
+    if name is not None and not isinstance(name, str | int | float | Decimal | UUID):
         return reject("bad_id", "The id is not a string or a number.")
     if name not in (None, ""):
         doc_id = valid_text(str(name))
     if text is None:
-        return reject("no_text", "The text is empty." if any(map(fields.is_text, record)) else fields.no_text(record))
+        return reject("no_text", _why_no_text(record, fields))
     if isinstance(text, bytes):
         try:
             text = text.decode("utf-8-sig")
@@ -137,19 +166,31 @@ def to_document(record: Any, file: str, line: int | None, fields: Fields) -> Doc
     return Document(id=doc_id or digest(text, day), text=text, date=day, title=title, file=file, line=line)
 
 
+class _PastYears(parser.parserinfo):
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        """No document is from the future, so 68 is 1968."""
+        now = date.today().year
+        return year if century_specified or year > 99 else now - (now - year) % 100
+
+
+_DATES = parser.parser(_PastYears())
+
+
 def read_date(value: object, order: str | None = None) -> str | None:
     """A document's date as YYYY-MM-DD. `order`, "dmy" or "mdy", settles 01/02/2024; nothing is guessed."""
-    text = str(value).strip()
-    if text.casefold() in _NO_DATE:
+    text = re.sub(r"^(\d+)\.0+$", r"\1", str(value).strip())  # A column of numbers with gaps holds floats.
+    if text.casefold() in _NO_DATE or text.startswith(("0000-00-00", "00000000")):
         return None
     try:
-        if match := _ISO_DAY.match(text):
-            return date(*map(int, match.groups())).isoformat()
-        if re.fullmatch(r"(\d{9,10}|\d{12,13})(\.\d+)?", text):  # Seconds or milliseconds since 1970.
-            return datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1), UTC).date().isoformat()
+        if match := _ISO_DAY.match(text) or _STAMP.match(text):
+            year, *rest = map(int, match.groups())
+            known = date(year, *(number or 1 for number in rest)).isoformat()  # MySQL writes 00 for the unknown.
+            return known if all(rest) else f"{known[:7]}-XX" if rest[0] else f"{known[:4]}-XX-XX"
+        if match := _UNIX_TIME.fullmatch(text):
+            return datetime.fromtimestamp(int(match[1]), UTC).date().isoformat()
         # A field that the text does not give shows as a difference between two defaults.
         one, other, swapped = (
-            parser.parse(text[:100], default=default, dayfirst=first and not text[:4].isdigit(), ignoretz=True)
+            _DATES.parse(text[:100], default=default, dayfirst=first and not text[:4].isdigit(), ignoretz=True)
             for default, first in (
                 (datetime(2000, 1, 1), order == "dmy"),
                 (datetime(2004, 3, 3), order == "dmy"),

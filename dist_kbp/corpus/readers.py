@@ -2,6 +2,8 @@
 
 import gzip
 import posixpath
+import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -11,6 +13,7 @@ from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
 from dist_kbp.corpus.documents import Document, Reject, to_document, valid_text
+from dist_kbp.corpus.formats.markdown import read_markdown
 from dist_kbp.corpus.formats.office import read_docx, read_pdf
 from dist_kbp.corpus.formats.plain import read_json, read_jsonl, read_text
 from dist_kbp.corpus.formats.tables import read_csv, read_parquet
@@ -24,14 +27,26 @@ READERS: dict[str, Reader] = {
     ".json": read_json,
     **dict.fromkeys((".csv", ".tsv"), read_csv),
     ".parquet": read_parquet,
-    **dict.fromkeys((".txt", ".text", ".md", ".markdown", ""), read_text),
+    **dict.fromkeys((".txt", ".text"), read_text),
+    **dict.fromkeys((".md", ".markdown"), read_markdown),
     **dict.fromkeys((".html", ".htm"), read_html),
     **dict.fromkeys((".warc", ".wet"), read_warc),
     ".pdf": read_pdf,
     ".docx": read_docx,
     **dict.fromkeys((".sgm", ".sgml", ".xml"), read_tac),
 }
-WHOLE_FILE_READERS = (read_text, read_html, read_pdf, read_docx)
+# How a file with no ending begins, if it is not plain text.
+_OPENINGS: dict[bytes, Reader] = {
+    rb"(?i:(<[^<>]*>\s*)*<doc[\s>])": read_tac,
+    rb"(?i:(<[^<>]*>\s*)*<(!doctype )?html[\s>])": read_html,
+    rb'\{ *"': read_jsonl,
+    rb'(\[\s*)?\{\s*"': read_json,
+    rb'(?i:(?=.*[,\t;|])([\w" -]*[,\t;|])*"?(text|body|contents?)"?([,\t;|](?! )[\w" -]*)*\r?\n)': read_csv,
+    rb"PAR1\x15": read_parquet,
+    rb"WARC/\d": read_warc,
+    rb"%PDF-": read_pdf,
+}
+WHOLE_FILE_READERS = (read_text, read_markdown, read_html, read_pdf, read_docx)
 _PACKAGES = {"trafilatura": "trafilatura", "warcio": "warcio", "pypdf": "pypdf", "docx": "python-docx"}
 
 
@@ -46,9 +61,24 @@ def compression_of(url: str) -> str | None:
     return None if compression == "zip" else compression
 
 
-def reader_for(url: str) -> Reader | None:
+def _ending(url: str) -> str:
     stem = posixpath.splitext(_path(url))[0] if compression_of(url) else _path(url)
-    return READERS.get(posixpath.splitext(stem)[1].casefold())
+    return posixpath.splitext(stem)[1].casefold()
+
+
+def _reader(url: str) -> Reader | None:
+    if ending := _ending(url):
+        return READERS.get(ending)
+    with open_input(url) as file:  # What is read from a pipe would be gone.
+        head = file.read(1024).removeprefix(BOM_UTF8).lstrip() if file.seekable() else b""
+    return next((reader for opening, reader in _OPENINGS.items() if re.match(opening, head)), read_text)
+
+
+def reader_for(url: str) -> Reader | None:
+    try:
+        return _reader(url)
+    except Exception:  # Reading the file reports it.
+        return read_text
 
 
 @contextmanager
@@ -71,12 +101,22 @@ def _problem(error: Exception) -> Problem:
     return Problem("damaged", f"From here on the file is damaged, or not of its ending's format: {error}")
 
 
+def _unknown_format(url: str) -> Problem:
+    ending = _ending(url)
+    if ending == ".zst":  # With the package, or from Python 3.14, fsspec takes this for a compression.
+        return Problem("missing_package", "This compression needs a package. Run: pip install backports.zstd")
+    if ending == ".zip":
+        return Problem("unknown_format", f"To read the files in this archive, give the input 'zip://*::{url}'.")
+    remedy = "Unpack or convert the file, or give it the ending of its format."
+    return Problem("unknown_format", f"The formats read are {', '.join(READERS)}. {remedy}")
+
+
 def read_records(part: Part) -> Records:
-    reader, line = reader_for(part.url), None
-    if reader is None:
-        yield None, Problem("unknown_format", f"The formats read are {', '.join(filter(None, READERS))}.")
-        return
+    line = None
     try:
+        if (reader := _reader(part.url)) is None:
+            yield None, _unknown_format(part.url)
+            return
         with open_input(part.url) as file:
             records = reader(file, part)
             for line, record in records if reader is read_jsonl else islice(records, part.start, part.end):

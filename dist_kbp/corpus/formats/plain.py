@@ -1,13 +1,12 @@
 """Text, JSON lines and JSON."""
 
 import json
+from codecs import BOM_UTF8
 from typing import IO
 
 import ijson
 
 from dist_kbp.corpus.parts import LONGEST_RECORD, NOT_UTF8, TOO_LONG, Part, Problem, Records
-
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
 def read_text(file: IO[bytes], part: Part) -> Records:
@@ -42,8 +41,8 @@ def read_jsonl(file: IO[bytes], part: Part) -> Records:
 def read_json(file: IO[bytes], part: Part) -> Records:
     """An array of objects, an indented object, or an object a line."""
     head = file.read(256)
-    file.seek(len(_BYTE_ORDER_MARK) * head.startswith(_BYTE_ORDER_MARK))
-    opening = head.removeprefix(_BYTE_ORDER_MARK).lstrip().partition(b"\n")[0].strip()
+    file.seek(len(BOM_UTF8) * head.startswith(BOM_UTF8))
+    opening = head.removeprefix(BOM_UTF8).lstrip().partition(b"\n")[0].strip()
     if not opening.startswith(b"[") and opening != b"{":
         yield from read_jsonl(file, Part(url=part.url, name=part.name, version="", size=0))
         return

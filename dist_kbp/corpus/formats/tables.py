@@ -2,7 +2,8 @@
 
 import csv
 import io
-from itertools import chain, islice, repeat
+from collections.abc import Iterator
+from itertools import chain, islice, repeat, tee
 from typing import IO
 
 import pyarrow.parquet as pq
@@ -27,18 +28,15 @@ def read_csv(file: IO[bytes], part: Part, short_rows: bool = False) -> Records:
         yield None, NOT_UTF8 if "\0" in "".join(top[:1]) else Problem("no_text", detail)
         return
     skipped, separator, header = headers[0]
+    if len(header) == 1 and part.url.casefold().endswith((".tsv", ".tsv.gz", ".tsv.bz2", ".tsv.xz")):
+        separator = "\t"
     firsts: dict[str, int] = {}  # A repeated name must not hide the first column that has it.
     header = [name if firsts.setdefault(name, n) == n else f"{name} (column {n + 1})" for n, name in enumerate(header)]
-    rows = csv.reader(chain(top[skipped + 1 :], lines), delimiter=separator, strict=True)
-    while True:
-        number = skipped + rows.line_num + 2
-        try:
-            row = next(rows)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            last = skipped + rows.line_num + 1
-            yield number, Problem("bad_row", f"Cannot read from here to line {last}: {error}. {_QUOTING}")
+    last = skipped + 1
+    for length, row in _rows(chain(top[last:], lines), separator, len(header)):
+        number, last = last + 1, last + length
+        if isinstance(row, csv.Error):
+            yield number, Problem("bad_row", f"Cannot read from here to line {last}: {row}. {_QUOTING}")
             continue
         if not (content := "".join(row)).strip():
             continue
@@ -48,6 +46,30 @@ def read_csv(file: IO[bytes], part: Part, short_rows: bool = False) -> Records:
             yield number, Problem("bad_row", f"The row has {len(row)} fields, and the header {len(header)}. {_QUOTING}")
         else:
             yield number, dict(zip(header, chain(row, repeat("")), strict=False))
+
+
+def _rows(lines: Iterator[str], separator: str, width: int) -> Iterator[tuple[int, list[str] | csv.Error]]:
+    """Each row, after the number of its lines. Between tabs, a quote that opens no quoted field is part of the text."""
+    is_unquoted = False
+    while True:
+        lines, ahead, taken = tee(lines, 3)
+        rows = csv.reader(ahead, delimiter=separator, strict=True)
+        row: list[str] | csv.Error
+        try:
+            row = next(rows)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            row = error
+        length = rows.line_num
+        if separator == "\t" and (isinstance(row, csv.Error) or length > 1):
+            plain = [line.rstrip("\r\n").split("\t") for line in islice(taken, length)]
+            # A quotation that ends in a later row looks like a quoted field.
+            are_rows = all(len(cells) == width for cells in plain)
+            if isinstance(row, csv.Error) or (are_rows and (is_unquoted or len(row) != width)):
+                row, length, is_unquoted = plain[0], 1, True
+        next(islice(lines, length, length), None)
+        yield length, row
 
 
 def read_parquet(file: IO[bytes], part: Part) -> Records:
