@@ -13,6 +13,7 @@ from dist_kbp import InputError, StoreError
 from dist_kbp.cli import main
 from dist_kbp.errors import ModelError
 from dist_kbp.extract.extractor import Extractor
+from dist_kbp.ids import digest
 from dist_kbp.kb import locking
 from dist_kbp.kb.store import Store
 from dist_kbp.models.config import CONFIG_FILE, DEFAULT_MODEL
@@ -249,6 +250,8 @@ def test_a_later_input_never_takes_an_earlier_ones_id(tmp_path, weeks, capsys):
 
     assert dist_kbp.build([late, early], kb, replace=True).id_clashes == 1 and texts(kb) == {"1": JUDGE}
     assert dist_kbp.build(early, kb, id_column="url").id_clashes == 0 and texts(kb) == {"1": JUDGE, early.name: CHEF}
+    assert dist_kbp.build(early, kb, id_column="none").id_clashes == 0
+    assert texts(kb) == {"1": JUDGE, digest(CHEF, None): CHEF}
 
 
 def test_ids_clash_between_the_files_of_one_input_too_but_not_between_copies(tmp_path, weeks):

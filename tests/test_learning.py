@@ -291,6 +291,24 @@ def test_contradictory_examples_are_refused(changes, message, tmp_path, predicto
         checked(read_definition(write(tmp_path, DISEASES, **changes)), predictor, judge)
 
 
+def test_a_filler_is_of_no_well_tagged_type_that_the_examples_lack(tmp_path, predictor, judge):
+    ranks = [f"[Ona Brel] was a [{rank}] in the army." for rank in ("colonel", "captain", "major general")]
+    slots = DISEASES, DISEASES | {"description": "a rank that the person held", "examples": ranks}
+    barred = [checked(read_definition(write(tmp_path, slot)), predictor, judge)[0].other_types for slot in slots]
+    assert "TITLE" in barred[0] and "TITLE" not in barred[1] and "DATE" in barred[1]
+
+
+def test_an_example_of_unclear_direction_is_left_out_unless_the_subject_always_comes_first(tmp_path, predictor, judge):
+    unclear, turned = "[Ardin Group] met [Tessaly Corp].", "[Hale Homes Ltd.] is supplied by [Basin Glass Inc.]."
+
+    def kept(*more):
+        slot = write(tmp_path, SUPPLIERS, examples=[*SUPPLIERS["examples"], *more])
+        return {example.words[0] for example in checked(read_definition(slot), predictor, judge)[0].examples}
+
+    assert "Ardin Group" in kept(unclear)
+    assert kept(unclear, turned) & {"Ardin Group", "Tessaly Corp", "Basin Glass Inc."} == {"Basin Glass Inc."}
+
+
 def test_a_folder_in_use_and_an_empty_corpus_are_refused(tmp_path, capsys):
     empty = write_texts(tmp_path / "empty.jsonl", [])
     assert learn("per:diseases", DEMO, tmp_path) == 1 and "already holds" in capsys.readouterr().err

@@ -41,7 +41,7 @@ def summary_text(summary: "Summary", out: str) -> str:
     if summary.id_clashes:
         lines.append(
             f"Left out: {counted(summary.id_clashes, 'document')} whose id another file uses for other text."
-            " To keep both, name that input again with an --id-column whose values no other file has."
+            " To keep both, name that input again with `--id-column none`, which derives ids from the text."
         )
     if summary.rejects:
         import shlex

@@ -54,7 +54,8 @@ class Fields:
 
     @cached_property
     def keys(self) -> dict[str, tuple[str, ...]]:
-        return _KEYS | {field: (key, *_KEYS[field]) for field, key in self.named.items()}
+        keys = _KEYS | {field: (key, *_KEYS[field]) for field, key in self.named.items()}
+        return keys | {"id": ()} if self.named.get("id") == "none" else keys
 
     def is_text(self, column: str) -> bool:
         return column_key(column) in self.keys["text"]

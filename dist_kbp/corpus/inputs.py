@@ -107,7 +107,7 @@ def check_columns(files: Sequence[Part], fields: Fields) -> None:
         for _, record in islice(read_records(file), _RECORDS_CHECKED):
             present |= {column_key(column): column for column in record} if isinstance(record, Mapping) else {}
     for field, key in fields.named.items():
-        if present and key not in present:
+        if present and fields.keys[field] and key not in present:
             raise InputError(
                 f"There is no column {key!r} for --{field}-column. There are: {', '.join(present.values())}."
             )

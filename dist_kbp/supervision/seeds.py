@@ -1,22 +1,22 @@
 """Files of known facts: tables with a triple a row, and the XML of TAC's reference knowledge base."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from dist_kbp.corpus.documents import Fields, column_key, valid_text
+from dist_kbp.corpus.documents import column_key, valid_text
 from dist_kbp.corpus.formats.tac import read_tac
 from dist_kbp.corpus.inputs import absolute, list_files
 from dist_kbp.corpus.parts import Part, Problem
 from dist_kbp.corpus.readers import WHOLE_FILE_READERS, open_input, read_records, reader_for
 from dist_kbp.errors import InputError
 from dist_kbp.storage import Location
+from dist_kbp.supervision.columns import FILLER, SUBJECT, Columns
 
 _COLUMNS = (
-    ("subject", "entity", "name"),
+    SUBJECT,
     ("property", "slot", "field", "relation", "predicate"),
-    ("value", "filler", "object"),
+    FILLER,
     ("doc", "doc_id"),
     ("subject_type", "type"),
 )
@@ -32,23 +32,9 @@ class Triple(NamedTuple):
     type: str = ""
 
 
-@dataclass(frozen=True)
-class _Columns(Fields):
-    """Has the corpus readers look for a table of seeds."""
-
-    def is_text(self, column: str) -> bool:
-        return column_key(column) in _COLUMNS[2]
-
-    def is_used(self, column: str) -> bool:
-        return any(column_key(column) in names for names in _COLUMNS)
-
-    def no_text(self, columns: Iterable[str]) -> str:
-        return f"There is no header with the column value. {_REMEDY}"
-
-
 def read_triples(location: Location) -> Iterator[Triple]:
     """From a file, a folder or a pattern. A row with an empty cell states nothing, and is passed over."""
-    for file in list_files({absolute(location): _Columns()}):
+    for file in list_files({absolute(location): Columns(_COLUMNS, _REMEDY)}):
         reader = reader_for(file.url)
         if reader is None or reader in WHOLE_FILE_READERS:
             raise InputError(f"Cannot read seeds from {file.url}. {_REMEDY}")

@@ -17,12 +17,15 @@ from dist_kbp.schema.names import Form, form_of, name_key, name_words
 from dist_kbp.schema.slots import LOCATION, ORGANIZATION, PERSON, PHRASE, PLACES
 from dist_kbp.supervision.learning.definition import FEWEST_EXAMPLES, Definition, Example
 from dist_kbp.supervision.learning.teacher import Judge
-from dist_kbp.supervision.learning.wording import Wording, fill, wordings
+from dist_kbp.supervision.learning.wording import FILLER, Wording, fill, wordings
 
 log = logging.getLogger(__name__)
 
 _INFERRED = ((PERSON,), (ORGANIZATION,), PLACES, ("DATE",), ("NUMBER",), ("URL",))
-_CLEAR_LEAD = 1.5
+_WELL_TAGGED = frozenset(("TITLE", "DATE", "NUMBER", "NATIONALITY", *PLACES)) - {LOCATION}
+"""The tagger seldom gives these types to a thing that it does not know."""
+CLEAR_LEAD = 1.5
+"""The log-odds by which a claim must beat its converse for the teacher to have told them apart."""
 _DENIAL = re.compile(r"(?i)\b(?:not|never|no|denie[ds])\b|n['’]t\b")
 
 
@@ -46,13 +49,9 @@ def checked(definition: Definition, predictor: Predictor, judge: Judge) -> tuple
             f"The subject is a {definition.subject}, but the model finds one in the brackets of only {able} of the "
             f"{count} examples. Correct the key subject, or put each subject's full name in brackets."
         )
-    described = wordings(definition)[0]
-    leads = entailment(judge, described, [own.turned for own in given]) - entailment(judge, described, given)
-    leads[count:] *= -1  # A counter-example is meant in the direction in which it is false.
-    for row, (first, second) in enumerate(types):
-        is_clear = (first == definition.subject) != (second == definition.subject)
-        if second == definition.subject if is_clear else leads[row] > _CLEAR_LEAD:
-            given[row], types[row] = given[row].turned, [second, first]
+    turned, unclear = _orientation(definition, types, judge)
+    for row in turned:
+        given[row], types[row] = given[row].turned, types[row][::-1]
 
     filler_types = definition.filler_types or _filler_types(definition, [filler for _, filler in types[:count]])
     if PHRASE not in filler_types and not definition.fillers and not any(f in filler_types for _, f in types[:count]):
@@ -63,12 +62,52 @@ def checked(definition: Definition, predictor: Predictor, judge: Judge) -> tuple
     if definition.fillers and PHRASE not in filler_types:
         filler_types += (PHRASE,)  # A listed filler counts even where the tagger misses it.
     definition = replace(definition, examples=given[:count], counter_examples=given[count:], filler_types=filler_types)
+    if PHRASE in filler_types and not definition.fillers:
+        pairs = zip(given[:count], predictions, strict=False)
+        ending = (m.type for own, prediction in pairs for m in prediction.mentions if m.end == own.filler[1])
+        definition = replace(definition, other_types=_WELL_TAGGED.difference(ending))
     _check_single_values(definition)
     wording, odds = _best_wording(definition, judge)
     is_symmetric = definition.subject in filler_types and bool(
-        np.median(entailment(judge, wording, [own.turned for own in definition.examples]) - odds) > -_CLEAR_LEAD
+        np.median(entailment(judge, wording, [own.turned for own in definition.examples]) - odds) > -CLEAR_LEAD
     )
+    # A guess at which party is the subject would teach the slot backwards, unless the subject always comes first.
+    if unclear and not is_symmetric and turned:
+        definition = _without(definition, unclear)
     return definition, wording, is_symmetric
+
+
+def _orientation(
+    definition: Definition, types: Sequence[Sequence[str | None]], judge: Judge
+) -> tuple[list[int], list[Example]]:
+    """The rows of the examples and counter-examples whose subject comes second, and the examples that show neither."""
+    given, count, wording = (
+        definition.examples + definition.counter_examples,
+        len(definition.examples),
+        wordings(definition)[0],
+    )
+    leads = entailment(judge, wording, [own.turned for own in given]) - entailment(judge, wording, given)
+    leads[count:] *= -1  # A counter-example is meant in the direction in which it is false.
+    turned, unclear = [], []
+    for row, (first, second) in enumerate(types):
+        is_clear = (first == definition.subject) != (second == definition.subject)
+        if second == definition.subject if is_clear else leads[row] > CLEAR_LEAD:
+            turned.append(row)
+        elif first == second and leads[row] > -CLEAR_LEAD and row < count:
+            unclear.append(given[row])
+    return turned, unclear
+
+
+def _without(definition: Definition, unclear: Sequence[Example]) -> Definition:
+    remedy = "Reword it, or put the subject first in every example."
+    kept = [example for example in definition.examples if example not in unclear]
+    if len(kept) < FEWEST_EXAMPLES:
+        raise InputError(f"The teacher cannot tell which party is the subject in {unclear[0].text!r}. {remedy}")
+    for example in unclear:
+        log.warning(
+            "The teacher cannot tell which party is the subject in %r, so it is left out. %s", example.text, remedy
+        )
+    return replace(definition, examples=kept)
 
 
 def _filler_types(definition: Definition, found: list[str | None]) -> tuple[str, ...]:
@@ -92,8 +131,8 @@ def _check_single_values(definition: Definition) -> None:
 
 def _best_wording(definition: Definition, judge: Judge) -> tuple[Wording, Floats]:
     """The first under which the teacher accepts most of the examples."""
-    examples = definition.examples
-    for rank, wording in enumerate(wordings(definition)):
+    examples, all_wordings = definition.examples, wordings(definition)
+    for rank, wording in enumerate(all_wordings):
         odds = entailment(judge, wording, examples)
         if 2 * (odds > 0).sum() <= len(examples):
             continue
@@ -105,7 +144,7 @@ def _best_wording(definition: Definition, judge: Judge) -> tuple[Wording, Floats
                 )
             if own < 0:
                 log.warning("The teacher doubts the example %r. It is used all the same.", example.text)
-        if rank:
+        if rank and wording.claim.removesuffix(f" {FILLER}.") not in all_wordings[0].claim:
             log.warning("The examples do not seem to say what the description does. Going by: %s", wording.claim)
         return wording, odds
     raise InputError(

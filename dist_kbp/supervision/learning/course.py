@@ -4,7 +4,7 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import compress, islice
 from random import Random
 
 import numpy as np
@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 
 _ROUNDS = (0.15, 0.25, 0.3, 0.3)
 """Each round's share of the questions."""
+_SCREENED = 25
+"""Random sentences that a late round tries the slot on, for each of its questions."""
 _ACCEPTED, _FEW, _SHOWN, _MOST_KIND_WORDS = 0.7, 20, 8, 500
 
 
@@ -77,6 +79,13 @@ class _Reader:
         self._read.update(new)
         return [own for own in self._notebook.read([self._index.sentences[row] for row in new]) if own is not None]
 
+    def flagged(self, head: Head, random: Random, count: int) -> list[int]:
+        """Up to `count` random sentences in which the head leans to a statement."""
+        unread = [row for row in range(len(self._index.sentences)) if row not in self._read]
+        rows = random.sample(unread, min(_SCREENED * count, len(unread)))
+        found = self._notebook.found_in([self._index.sentences[row] for row in rows], head)
+        return self(compress(rows, found), count)
+
     def best(self, scores: Floats, count: int) -> list[int]:
         return self(np.argsort(-scores, kind="stable").tolist(), count)
 
@@ -117,13 +126,17 @@ def teach(
     student.fit_fillers()
     labeller.add_mistakes()
 
-    examiner, accepted = Examiner(definition, wording, notebook, *teacher), list[Verdict]()
+    examiner, accepted = Examiner(definition, wording, is_symmetric, notebook, *teacher), list[Verdict]()
     for number, share in enumerate(_ROUNDS, 1):
         if number > 1:
             alike = index.like_sentences(sorted({own.sentence for own in accepted})) if accepted else likeness
             ranked = read.best(alike, questions // 2) + read.best(likeness, questions // 4) + ranked
             student.catch_up()
         student.fit_couples()
+        # The best-ranked sentences cannot show what the slot would wrongly find in all the others.
+        if number > 2:
+            ranked = read.flagged(student.head, random, round(share * questions)) + ranked
+            student.catch_up()
         for verdict in examiner.ask(student, paired + ranked, round(share * questions)):
             labeller.add_verdict(verdict)
             accepted += [verdict] * (verdict.chance > _ACCEPTED)

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from dist_kbp.annotate.sentences import Span
-from dist_kbp.corpus.documents import Fields, column_key, valid_text
+from dist_kbp.corpus.documents import column_key, valid_text
 from dist_kbp.corpus.inputs import list_files
 from dist_kbp.corpus.parts import Problem
 from dist_kbp.corpus.readers import read_records
@@ -18,6 +18,7 @@ from dist_kbp.errors import InputError
 from dist_kbp.schema import SURPRISE_SLOTS
 from dist_kbp.schema.names import name_key, name_words, surname
 from dist_kbp.schema.slots import LOCATION, ORGANIZATION, PERSON, PHRASE, PLACES, TYPES
+from dist_kbp.supervision.columns import FILLER, SUBJECT, Columns
 
 FEWEST_EXAMPLES, MOST_EXAMPLES, MOST_ENTRIES = 3, 200, 100_000
 LONGEST_SENTENCE, _LARGEST_FILE = 500, 1 << 22
@@ -35,7 +36,7 @@ _KEYS = (
 _PREFIXES = {PERSON: "per", ORGANIZATION: "org"}
 _SPELLINGS = {"PER": PERSON, "ORG": ORGANIZATION, "ORGANISATION": ORGANIZATION}
 _BRACKETED = re.compile(r"([^\[\]]*)\[ ?([^\[\]]*?) ?\]([^\[\]]*)\[ ?([^\[\]]*?) ?\]([^\[\]]*)")
-_SUBJECT_COLUMNS, _FILLER_COLUMNS = ("subject", "entity", "name"), ("filler", "value", "object")
+_PAIRS = Columns((SUBJECT, FILLER), "It needs a header with the columns subject and filler.")
 
 
 class Example(NamedTuple):
@@ -64,6 +65,8 @@ class Definition:
     """Empty if the examples must show it."""
     fillers: list[str]
     pairs: list[tuple[str, str]]
+    other_types: frozenset[str] = frozenset()
+    """The mention types that the examples show a filler not to have."""
     single_valued: bool
 
     @property
@@ -187,27 +190,13 @@ def _examples(value: Any, key: str) -> list[Example]:
     return list(examples.values())
 
 
-@dataclass(frozen=True)
-class _Columns(Fields):
-    """Has the corpus readers look for a table of pairs."""
-
-    def is_text(self, column: str) -> bool:
-        return column_key(column) in _FILLER_COLUMNS
-
-    def is_used(self, column: str) -> bool:
-        return column_key(column) in _SUBJECT_COLUMNS + _FILLER_COLUMNS
-
-    def no_text(self, columns: Iterable[str]) -> str:
-        return "It needs a header with the columns subject and filler."
-
-
 def _rows(path: Path) -> Iterator[tuple[str, str]]:
-    for file in list_files({str(path): _Columns()}):
+    for file in list_files({str(path): _PAIRS}):
         for line, row in read_records(file):
             cells = {column_key(key): cell for key, cell in row.items()} if isinstance(row, Mapping) else {}
-            own = [next((cells[n] for n in names if n in cells), None) for names in (_SUBJECT_COLUMNS, _FILLER_COLUMNS)]
+            own = [next((cells[n] for n in names if n in cells), None) for names in _PAIRS.names]
             if None in own:
-                cause = row.detail if isinstance(row, Problem) else _Columns().no_text(cells)
+                cause = row.detail if isinstance(row, Problem) else _PAIRS.remedy
                 raise InputError(f"cannot read pairs from {path}{f', line {line}' if line else ''}. {cause}")
             yield _text(str(own[0]), "a subject"), _text(str(own[1]), "a filler")
 

@@ -14,7 +14,7 @@ from dist_kbp.models.learned.heads import GATE, best_apart
 from dist_kbp.models.pieces import Floats, Ints
 from dist_kbp.schema import definitions
 from dist_kbp.schema.names import Form, form_of, name_key, name_words
-from dist_kbp.supervision.learning.checking import entailment
+from dist_kbp.supervision.learning.checking import CLEAR_LEAD, entailment
 from dist_kbp.supervision.learning.definition import Definition
 from dist_kbp.supervision.learning.notebook import Notebook
 from dist_kbp.supervision.learning.student import Student
@@ -23,7 +23,9 @@ from dist_kbp.supervision.learning.wording import POSSESSIVES, Wording, fill
 
 _MOST_PICKS, _WORDS_BEFORE, _WORDS_AFTER = 4, 8, 5
 _FOUND, _NEXT_ITEM = 0.25, 0.7
-_PASSED_OVER = 0.15
+_UNANSWERED, _ANSWERED = -4, 3
+"""The finder's logits at which a sentence surely has no answer, and has one."""
+_PASSED_OVER = 0.4
 """The chance that a span is a filler though the finder preferred another."""
 _LISTING = re.compile(r"[\"”]?(?:,|,?[\"”]? (?:and|or))[\"”]? (?:the |an? )?[\"“]?")
 _SURE = 6.0
@@ -51,21 +53,26 @@ class _Pick(NamedTuple):
     expected: float
     """The student's logit."""
     is_known: bool
+    is_typed: bool
+    """Whether the tagger or a list vouches for its kind, so that only the relation is in doubt."""
 
     @property
     def is_worth_judging(self) -> bool:
-        return self.is_known or (self.found > _FOUND and (self.answered > 0 or self.expected > -1))
+        return self.is_known or self.is_typed or self.found > _FOUND
 
     def chance(self, lead: float | None) -> float:
         """`lead` is the judge's log-odds, less those of a typical example; None if it was not asked.
 
-        The judge all but accepts near misses, such as a voice for an instrument, and a student that is taught these
-        drifts off to them. So only a claim that does about as well as the examples is a yes.
+        The judge all but accepts a phrase of the wrong kind, and a student that is taught these drifts off to them.
+        So where the kind is in doubt, only a claim that does about as well as the examples is a yes.
         """
         if lead is None:
-            return _PASSED_OVER if self.answered > 0 else 0
+            return _PASSED_OVER if self.answered > _UNANSWERED and self.found else 0
+        if self.is_typed:
+            judge = float(np.interp(lead, [-8, -4, -2.5, -1], [-6, -1.5, 0, 4]))
+            return 1 / (1 + math.exp(-judge + (self.found <= _FOUND) - 5 * self.is_known))
         judge = float(np.interp(lead, [-8, -4, -1.3, -0.5], [-6, -1.2, -0.5, 4]))
-        finder = 1.2 * math.log(max(self.found, _FOUND)) + 0.3 * min(self.answered - 7, 0)
+        finder = 1.2 * math.log(max(self.found, _FOUND)) + 0.3 * min(self.answered - _ANSWERED, 0)
         student = 0.25 * max(min(self.expected, 0), -_SURE)
         return 1 / (1 + math.exp(-judge - finder - student - 5 * self.is_known))
 
@@ -100,7 +107,13 @@ class _Premise(NamedTuple):
 
 class Examiner:
     def __init__(
-        self, definition: Definition, wording: Wording, notebook: Notebook, judge: Judge, finder: Finder
+        self,
+        definition: Definition,
+        wording: Wording,
+        is_symmetric: bool,
+        notebook: Notebook,
+        judge: Judge,
+        finder: Finder,
     ) -> None:
         self._wording, self._notebook, self._judge, self._finder = wording, notebook, judge, finder
         self._stand_in = definitions("learning")["names"][definition.subject][0]
@@ -111,6 +124,8 @@ class Examiner:
         self._shapes = Counter(map(_shape, known))
         self._wants_names = not any(own.islower() for own in chain(known, definition.fillers))
         self._typical = float(np.median(entailment(judge, wording, definition.examples)))
+        self._has_converse = definition.subject in definition.filler_types and not is_symmetric
+        self._other_types = definition.other_types
         self._asked: set[Party] = set()
 
     def ask(self, student: Student, ranked: Sequence[int], count: int) -> list[Verdict]:
@@ -131,8 +146,10 @@ class Examiner:
                 is_known = not premise.pronoun_end and any((w, key) in self._known for w in name_words(premise.name))
                 # "An illness" is a true answer, and no filler. Nor is "a car" where all the examples are names.
                 is_generic = key in self._generic or (self._wants_names and filler.islower())
-                pick = _Pick(span, chance * (not is_generic), answered, max(near, default=-_SURE), is_known)
-                if chance > _FOUND or pick.expected > -2 or is_known:
+                is_able = not is_generic and notebook.type_at(span) not in self._other_types
+                is_typed = is_able and not student.head.is_open
+                pick = _Pick(span, chance * is_able, answered, max(near, default=-_SURE), is_known, is_typed)
+                if chance > _FOUND or pick.expected > -2 or is_known or is_typed:
                     picks.append((Verdict(party[0], span, text, filler, 0), pick, premise))
 
         claims = {
@@ -141,7 +158,21 @@ class Examiner:
             if pick.is_worth_judging
         }
         odds = dict(zip(claims, (self._judge(list(claims.values())) - self._typical).tolist(), strict=True))
-        return [own._replace(chance=pick.chance(odds.get(row))) for row, (own, pick, _) in enumerate(picks)]
+        verdicts = [own._replace(chance=pick.chance(odds.get(row))) for row, (own, pick, _) in enumerate(picks)]
+        if self._has_converse:
+            for row, converse in self._converses(verdicts, claims, [premise.name for *_, premise in picks]):
+                # A judge that accepts a claim whichever way round its parties are has told nothing.
+                if (lead := odds[row] - converse) < CLEAR_LEAD:
+                    verdicts[row] = verdicts[row]._replace(chance=0.5 if lead > -CLEAR_LEAD else 0)
+        return verdicts
+
+    def _converses(
+        self, verdicts: Sequence[Verdict], claims: dict[int, tuple[str, str]], subjects: Sequence[str]
+    ) -> Iterator[tuple[int, float]]:
+        """The rows of the accepted claims, each with its lead when subject and filler change places."""
+        rows = [row for row in claims if verdicts[row].chance > 0.5]
+        turned = [(claims[row][0], fill(self._wording.claim, S=verdicts[row].filler, F=subjects[row])) for row in rows]
+        return zip(rows, (self._judge(turned) - self._typical).tolist(), strict=True)
 
     def _spread_over_lists(self, text: str, found: dict[Span, float]) -> dict[Span, float]:
         """The finder often gives one item of a list, which speaks for those beside it."""

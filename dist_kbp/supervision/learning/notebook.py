@@ -1,15 +1,19 @@
 """The sentences that the model has read while a slot is learned, with the network's states."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from dist_kbp.annotate.sentences import Span
 from dist_kbp.extract.referents import resolve
+from dist_kbp.models.learned.heads import Head, Heads
 from dist_kbp.models.learned.reading import Reading
+from dist_kbp.models.mentions import KINDS
 from dist_kbp.models.pieces import Ints
-from dist_kbp.models.predictor import Passage, Predictor
+from dist_kbp.models.predictor import Passage, Prediction, Predictor
+
+_LEANING = 0.25
 
 
 class Line(NamedTuple):
@@ -24,7 +28,6 @@ class Notebook:
     def __init__(self, predictor: Predictor) -> None:
         self._predictor = predictor
         self._readings: list[Reading] = []
-        predictor.watchers = [self._readings.append]
         self.lines: dict[int, Line] = {}
 
     @property
@@ -34,7 +37,7 @@ class Notebook:
     def read(self, texts: Sequence[str]) -> list[int | None]:
         """Each text's sentence; None if it mentions nothing, or is too long to be one."""
         known = len(self.reading.owners) if self._readings else 0
-        predictions = self._predictor([Passage(text, [(0, len(text))]) for text in texts])
+        predictions = self._predict(texts, self._readings.append)
         self._readings[:] = [reading := Reading.joined(self._readings)]
         firsts = {id(owner): at for at, (owner, index) in enumerate(reading.owners[known:], known) if index == 0}
         sentences: list[int | None] = []
@@ -47,6 +50,20 @@ class Notebook:
             sentences.append(sentence := int(reading.sentence[reading.first[first]]))
             self.lines[sentence] = Line(text, parties)
         return sentences
+
+    def found_in(self, texts: Sequence[str], head: Head) -> list[bool]:
+        """Whether the head leans to a statement in each text, which is not kept."""
+        return [any(chance > _LEANING for *_, chance in own.learned) for own in self._predict(texts, Heads([head]))]
+
+    def _predict(self, texts: Sequence[str], watcher: Callable[[Reading], None]) -> list[Prediction]:
+        self._predictor.watchers = [watcher]
+        return self._predictor([Passage(text, [(0, len(text))]) for text in texts])
+
+    def type_at(self, span: Span) -> str | None:
+        """The type of the mention that the span is, or is the end of."""
+        reading = self.reading
+        at = np.searchsorted(reading.first, span[1], side="right") - 1
+        return KINDS[reading.kinds[at]] if reading.last[at] == span[1] and reading.first[at] <= span[0] else None
 
     def characters(self, first: int, last: int) -> Span:
         return int(self.reading.characters[first, 0]), int(self.reading.characters[last, 1])

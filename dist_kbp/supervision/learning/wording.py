@@ -69,12 +69,16 @@ def template(example: Example, filler: str = FILLER) -> str:
 
 
 def wordings(definition: Definition) -> list[Wording]:
-    """From the description, then from the name, and then from the three examples whose brackets are nearest."""
+    """From the description, its clause, the name, and then the three examples whose brackets are nearest."""
     name = definition.name.partition(":")[2].replace("_", " ").removesuffix(" of")
     cores = (re.findall(r"\{[SF]\}.*\{[SF]\}", template(example))[0] for example in definition.examples)
     quoted = sorted(dict.fromkeys(core for core in cores if " " in core[4:-4]), key=len)[:3]
+    whole = described(definition.description, definition)
+    # The teacher takes "a book, play or film that {S} wrote" badly, and "{S} wrote it" well.
+    clauses = re.findall(r" or .+ (?:that|which|whom) (\{S\} .+)\.", whole.claim)
     return [
-        described(definition.description, definition),
+        whole,
+        *(Wording(f"{clause} {FILLER}.", f"{clause} what?") for clause in clauses),
         described(name, definition),
         *(Wording(f"{core}.", fill(f"{core}?", F="what")) for core in quoted),
     ]
