@@ -55,6 +55,7 @@ def test_the_interval_is_wider_when_errors_come_from_few_passages():
     [
         ({"obj_end": 7}, "not a span of its 7 tokens"),
         ({"subj_start": 2}, "not a span"),
+        ({"obj_start": 0, "obj_end": 1}, "the same words"),
         ({"subj_start": "0"}, "whole numbers"),
         ({"token": "Ona Brel"}, "list of strings"),
         ({"stanford_pos": ["NN"]}, "1 entries for 7 tokens"),

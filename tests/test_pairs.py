@@ -196,6 +196,8 @@ def test_an_ensemble_follows_the_majority_and_patterns_fill_its_silences():
 
     assert asserted("vote") == [[True, False], [False, False]] and asserted("mean") == [[False, True], [False, False]]
     assert asserted("vote", Fixed([0, 0.8], [0, 0.8])) == [[True, False], [False, True]]
+    unsure = Ensemble(replace(Fixed.config, settings={"method": "mean"}), [Fixed([0.45, 0.3])], Fixed([0.9, 0]))
+    assert unsure.predict([None])[0, 0] == pytest.approx(0.9)
 
 
 @pytest.mark.parametrize(
@@ -222,12 +224,25 @@ def test_a_glove_file_may_be_in_lower_case_and_a_bad_line_is_named(tmp_path):
         word_vectors(str(file), {"Riga"})
 
 
+def test_other_vectors_under_the_same_name_make_another_run(run, tmp_path):
+    digests = set()
+    for line in ("a 1 2\n", "a 2 1\n"):
+        (tmp_path / "glove.txt").write_text(line)
+        digests.add(replace(run, options=replace(run.options, vectors=str(tmp_path / "glove.txt"))).digest)
+    assert len(digests) == 2
+
+
 def test_bad_options_leave_no_folder_and_a_damaged_model_is_named(tmp_path, tacred, capsys):
     out = tmp_path / "a"
     for option, cause in (("--set=size=3", "no setting 'size'"), ("--vectors=a.txt", "does not apply")):
         assert main(["train", "--architecture", "lr", "--train", tacred, "--out", str(out), option]) == 1
         assert cause in capsys.readouterr().err and not out.exists()
     train("lr", tacred, out)
+    for command, cause in (
+        (["train", "--from", out, "--train", tacred], "is a pair classifier"),
+        (["ensemble", out, "--patterns", out], "no model of patterns"),
+    ):
+        assert main([*map(str, command), "--out", str(tmp_path / "b")]) == 1 and cause in capsys.readouterr().err
     (out / "weights.safetensors").write_bytes(b"")
     with pytest.raises(ModelError, match="damaged"):
         load_classifier(out)

@@ -76,7 +76,8 @@ def _exam(options: Namespace) -> "Exam":
     return exam
 
 
-def _experiments(options: Namespace, architectures: Sequence[str]) -> "Experiments":
+def _experiments(options: Namespace, architectures: Sequence[str], exam: "Exam | None" = None) -> "Experiments":
+    from dist_kbp.evaluation.scoring import check_labels
     from dist_kbp.pipeline.experiments import Experiments
     from dist_kbp.training.pairs.job import Data
 
@@ -84,6 +85,8 @@ def _experiments(options: Namespace, architectures: Sequence[str]) -> "Experimen
     if getattr(options, "seeds", 1) < 1:
         raise InputError("--seeds must be at least 1.")
     chosen, data = pair_options(options), Data.read(options.train, options.dev, architectures, options.stanza_dir)
+    if exam:
+        check_labels(data.config(architectures[0]), exam.pairs, options.test)
     folder = options.out.expanduser().resolve() / "models"
     return Experiments(data=data, options=chosen, folder=folder, workers=options.workers, address=options.address)
 
@@ -117,6 +120,7 @@ def _publish(options: Namespace, rows: list[Row], plot: Callable[[Path], None], 
 
 
 def _models(options: Namespace) -> None:
+    from dist_kbp.annotate.stanza_model import StanzaModel
     from dist_kbp.evaluation.plots import plot_bars
     from dist_kbp.pipeline.experiments import BASELINES
     from dist_kbp.training.pairs.job import TRAINERS
@@ -125,8 +129,9 @@ def _models(options: Namespace) -> None:
     exam, others = _exam(options), _named(options.also, names)
     if unknown := set(names) - set(TRAINERS):
         raise InputError(f"There is no architecture {min(unknown)!r} here. Choose from {', '.join(TRAINERS)}.")
-    experiments = _experiments(options, names if options.architectures else ["lr"])
-    if not options.architectures and not all(pair.instance.sentence.heads for pair in experiments.data.train):
+    experiments = _experiments(options, names if options.architectures else ["lr"], exam)
+    is_parsed = all(pair.instance.sentence.heads for pair in (*experiments.data.train, *exam.pairs))
+    if not (options.architectures or is_parsed or StanzaModel.find_if_present(options.stanza_dir)):
         log.warning("sdp-lstm is left out, since it needs parses.")
         names = [name for name in names if name != "sdp-lstm"]
     rows = exam.scores(experiments.models(names, options.seeds) | others)
@@ -138,7 +143,7 @@ def _ablation(options: Namespace) -> None:
     from dist_kbp.models.pairs.registry import load_config
 
     exam = _exam(options) if options.test else None
-    models = _experiments(options, ["pa-lstm"]).ablations(options.seeds)
+    models = _experiments(options, ["pa-lstm"], exam).ablations(options.seeds)
     rows = [{"model": name, "dev_f1": load_config(folder).training["dev_f1"]} for name, folder in models.items()]
     if exam:
         rows = [row | scores for row, scores in zip(rows, exam.scores(models), strict=True)]

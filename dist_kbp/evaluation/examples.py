@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from dist_kbp.annotate.sentences import Span, split_sentences
+from dist_kbp.errors import UnknownSlotError
 from dist_kbp.evaluation.labelled import canonical
 from dist_kbp.evaluation.records import UNTYPED, Record, checked_passage, parse_records
 from dist_kbp.evaluation.tacred import as_passage, is_tacred
@@ -60,7 +61,10 @@ def read_examples(url: str, slots: Slots, texts: Mapping[str, str] | None = None
 
 def _output(label: str, slots: Slots) -> str:
     label = canonical(label)
-    return label if label in slots.outputs else slots[label].output
+    try:
+        return label if label in slots.outputs else slots[label].output
+    except UnknownSlotError as error:
+        raise ValueError(f"{error} For labels of your own, train another --architecture, or use `learn`.") from None
 
 
 def _parse(record: Record, slots: Slots, texts: Mapping[str, str]) -> Example:

@@ -30,6 +30,8 @@ def parse_tacred(record: Record) -> tuple[Instance, str]:
     if not all(isinstance(own, str | None) for own in types):
         raise ValueError("subj_type and obj_type must be strings.")
     subject, filler = (_span(record, role, len(words)) for role in ("subj", "obj"))
+    if subject == filler:
+        raise ValueError("the subject and the object are the same words.")
     return Instance(replace(given_sentence(words), **columns), subject, filler, *types), label
 
 

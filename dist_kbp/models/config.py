@@ -84,10 +84,10 @@ class ModelConfig:
         remedy = "Give a folder that `dist-kbp train` wrote."
         try:
             record = json.loads((folder / CONFIG_FILE).read_text(encoding="utf-8"))
-            if (found := (record.pop("architecture"), record.pop("format"))) != ("default", FORMAT):
-                raise ModelError(
-                    f"The model in {folder} is {found[0]!r}, format {found[1]}. Upgrade dist-kbp to use it."
-                )
+            if (found := record.pop("architecture")) != "default":
+                raise ModelError(f"{folder} is a pair classifier, {found!r}. Give a model of the default architecture.")
+            if (found := record.pop("format")) != FORMAT:
+                raise ModelError(f"The model in {folder} has the format {found}. Upgrade dist-kbp to use it.")
             return cls(**record, learned_records=_learned_records(folder))
         except OSError as error:
             raise ModelError(f"{folder} is not a model: cannot read its {CONFIG_FILE}. {remedy}") from error

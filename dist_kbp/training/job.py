@@ -75,7 +75,7 @@ def train(
         chosen | ({"keep": keep} if keep else {}),
         encoder,
         str(start),
-        [[e.text, e.relations] for e in examples],
+        [[e.text, e.relations] for e in (*examples, *held_out)],
         len(taught),
     )
     with claimed(out, run) as checkpoint:

@@ -21,6 +21,8 @@ def combine(members: Sequence[Path], out: Path, method: str = "vote", patterns: 
     configs = {folder: load_config(folder) for folder in members}
     if patterns:
         configs[patterns] = unweighed_patterns().config if patterns == WRITTEN else load_config(patterns)
+        if configs[patterns].architecture != "patterns":
+            raise InputError(f"{patterns} is no model of patterns. To make it a member, name it before --patterns.")
     for folder, config in configs.items():
         if set(config.labels).isdisjoint(configs[members[0]].labels):
             remedy = "Combine models, and patterns, that were trained on the same labels."

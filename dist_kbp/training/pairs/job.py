@@ -1,6 +1,7 @@
 """From labelled files to a pair classifier's folder."""
 
 import logging
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -112,7 +113,12 @@ class Run:
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.architecture, self.data.digest, asdict(self.options))
+        """A file of word vectors, which may have gigabytes, is known by its size and its beginning."""
+        parts: list[object] = [self.architecture, self.data.digest, asdict(self.options)]
+        if (vectors := Path(self.options.vectors or "").expanduser()).is_file():
+            with vectors.open("rb") as file:
+                parts += vectors.stat().st_size, zlib.crc32(file.read(1 << 20))
+        return digest(*parts)
 
     def is_done(self) -> bool:
         return (self.out / CONFIG_FILE).exists() and load_config(self.out).training.get("run") == self.digest
