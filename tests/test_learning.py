@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import shutil
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -289,6 +290,29 @@ def test_a_faulty_definition_gets_a_message_and_no_model(changes, message, tmp_p
 def test_contradictory_examples_are_refused(changes, message, tmp_path, predictor, judge):
     with pytest.raises(InputError, match=message):
         checked(read_definition(write(tmp_path, DISEASES, **changes)), predictor, judge)
+
+
+@pytest.mark.parametrize(
+    ("example", "is_refused"),
+    [
+        ("[Ann Lee] was never diagnosed with [asthma].", True),
+        ("[Ann Lee] isn't being treated for [asthma].", True),
+        ("[Ann Lee], who did not attend, has [asthma].", False),
+        ("[Ann Lee] has not only gout but [asthma].", False),
+    ],
+)
+def test_a_denial_is_refused_even_by_a_teacher_that_accepts_it(example, is_refused, tmp_path, predictor):
+    definition = read_definition(write(tmp_path, DISEASES, examples=[*DISEASES["examples"], example]))
+    with pytest.raises(InputError, match="denies") if is_refused else nullcontext():
+        assert len(checked(definition, predictor, lambda pairs: np.full(len(pairs), 5.0))[0].examples) > 5
+
+
+def test_a_learned_slot_is_answered_in_a_tac_2010_run(kb, tmp_path):
+    query = '<query id="SF1"><name>Bob Stone</name><docid>1</docid><enttype>PER</enttype></query>'
+    (tmp_path / "q.xml").write_text(f"<kbpslotfill>{query}</kbpslotfill>")
+    dist_kbp.expand(kb, tmp_path / "q.xml", tmp_path / "run")
+    lines = (tmp_path / "run" / "responses.tsv").read_text().splitlines()
+    assert [line.endswith("lung cancer") for line in lines if "per:diseases" in line] == [True]
 
 
 def test_a_filler_is_of_no_well_tagged_type_that_the_examples_lack(tmp_path, predictor, judge):

@@ -19,6 +19,7 @@ from dist_kbp.ids import digest
 from dist_kbp.query.screening import read_table
 from dist_kbp.query.tables import Row
 from dist_kbp.schema.names import name_key
+from dist_kbp.schema.slots import default_slots
 from dist_kbp.storage import exists, locate
 
 COLD_START, TAC_2010 = "Cold Start", "TAC 2010"
@@ -130,7 +131,9 @@ def _queries(fields: Mapping[str, str], hops: Hops, task: str | None) -> list[Qu
             raise InputError(f"Its enttype is {kind!r}. Give PER or ORG.")
         ignored = frozenset(fields.get("ignore", "").casefold().split())
         ignored |= {hop.name for spelling in ignored if not (hop := hops[spelling]).slot.tac_2010}
-        firsts = [hop for hop in hops if hop.start == kind and hop.slot.tac and not hop.inverse]
+        firsts = [hop for hop in hops if hop.start == kind and not hop.inverse]
+        # A learned slot is the surprise task's.
+        firsts = [hop for hop in firsts if hop.slot.tac or hop.slot.name not in default_slots()]
         firsts = [hop for hop in firsts if not ignored.issuperset(hop.slot.tac_2010 or [hop.name])]
     elif spelling := fields.get("slot0") or fields.get("slot"):
         firsts, second = [hops[spelling]], _second(fields, hops)

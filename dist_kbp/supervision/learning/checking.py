@@ -26,11 +26,19 @@ _WELL_TAGGED = frozenset(("TITLE", "DATE", "NUMBER", "NATIONALITY", *PLACES)) - 
 """The tagger seldom gives these types to a thing that it does not know."""
 CLEAR_LEAD = 1.5
 """The log-odds by which a claim must beat its converse for the teacher to have told them apart."""
-_DENIAL = re.compile(r"(?i)\b(?:not|never|no|denie[ds])\b|n['’]t\b")
+_DENIAL = re.compile(r"(?i)\b(?:not(?! only| just)|never|no(?!\.)|denie[ds])\b|n['’]t\b")
+_DENIAL_REACH = 8
 
 
 def entailment(judge: Judge, wording: Wording, examples: Sequence[Example]) -> Floats:
     return judge([(own.text, fill(wording.claim, S=own.words[0], F=own.words[1])) for own in examples])
+
+
+def is_denied(definition: Definition, example: Example) -> bool:
+    """Whether the last words between the two parties deny, though the slot is no denial. The teacher misses that."""
+    first, second = sorted(example[1:])
+    clause = re.split("[,;()]", example.text[first[1] : second[0]])[-1].split()[-_DENIAL_REACH:]
+    return bool(_DENIAL.search(" ".join(clause))) and not _DENIAL.search(definition.description)
 
 
 def _type_at(mentions: Sequence[Mention], span: Span) -> str | None:
@@ -137,7 +145,7 @@ def _best_wording(definition: Definition, judge: Judge) -> tuple[Wording, Floats
         if 2 * (odds > 0).sum() <= len(examples):
             continue
         for example, own in zip(examples, odds, strict=True):
-            if own < 0 and _DENIAL.search(example.text):
+            if is_denied(definition, example) or (own < 0 and _DENIAL.search(example.text)):
                 raise InputError(
                     f"The examples are contradictory: {example.text!r} denies what the others state. "
                     "Move it to counter_examples."

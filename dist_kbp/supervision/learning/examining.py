@@ -14,8 +14,8 @@ from dist_kbp.models.learned.heads import GATE, best_apart
 from dist_kbp.models.pieces import Floats, Ints
 from dist_kbp.schema import definitions
 from dist_kbp.schema.names import Form, form_of, name_key, name_words
-from dist_kbp.supervision.learning.checking import CLEAR_LEAD, entailment
-from dist_kbp.supervision.learning.definition import Definition
+from dist_kbp.supervision.learning.checking import CLEAR_LEAD, entailment, is_denied
+from dist_kbp.supervision.learning.definition import Definition, Example
 from dist_kbp.supervision.learning.notebook import Notebook
 from dist_kbp.supervision.learning.student import Student
 from dist_kbp.supervision.learning.teacher import Finder, Judge
@@ -125,13 +125,33 @@ class Examiner:
         self._wants_names = not any(own.islower() for own in chain(known, definition.fillers))
         self._typical = float(np.median(entailment(judge, wording, definition.examples)))
         self._has_converse = definition.subject in definition.filler_types and not is_symmetric
-        self._other_types = definition.other_types
+        self._definition = definition
         self._asked: set[Party] = set()
 
     def ask(self, student: Student, ranked: Sequence[int], count: int) -> list[Verdict]:
         """About `count` more subjects in the sentences of `ranked`."""
+        notebook, picks = self._notebook, self._picks(student, self._choose(student, ranked, count))
+        claims = {
+            row: (premise.around(own.filler), fill(self._wording.claim, S=premise.name, F=own.filler))
+            for row, (own, pick, premise) in enumerate(picks)
+            if pick.is_worth_judging
+        }
+        odds = dict(zip(claims, (self._judge(list(claims.values())) - self._typical).tolist(), strict=True))
+        verdicts = [own._replace(chance=pick.chance(odds.get(row))) for row, (own, pick, _) in enumerate(picks)]
+        for row, own in enumerate(verdicts):
+            said = Example(own.sentence, notebook.mention(own.subject), notebook.characters(*own.span))
+            if own.chance > 0.5 and is_denied(self._definition, said):
+                verdicts[row] = own._replace(chance=0.5)
+        if self._has_converse:
+            for row, converse in self._converses(verdicts, claims, [premise.name for *_, premise in picks]):
+                # A judge that accepts a claim whichever way round its parties are has told nothing.
+                if (lead := odds[row] - converse) < CLEAR_LEAD:
+                    verdicts[row] = verdicts[row]._replace(chance=0.5 if lead > -CLEAR_LEAD else 0)
+        return verdicts
+
+    def _picks(self, student: Student, chosen: dict[Party, dict[Span, float]]) -> list[tuple[Verdict, _Pick, _Premise]]:
+        """The spans that may be fillers of these subjects, with what the finder makes of them."""
         notebook, reading = self._notebook, self._notebook.reading
-        chosen = self._choose(student, ranked, count)
         premises = [self._premise(party) for party in chosen]
         answers = self._finder([(fill(self._wording.question, S=own.name), own.text) for own in premises])
         logits, picks = student.filler_logits(student.spans), []
@@ -146,25 +166,12 @@ class Examiner:
                 is_known = not premise.pronoun_end and any((w, key) in self._known for w in name_words(premise.name))
                 # "An illness" is a true answer, and no filler. Nor is "a car" where all the examples are names.
                 is_generic = key in self._generic or (self._wants_names and filler.islower())
-                is_able = not is_generic and notebook.type_at(span) not in self._other_types
+                is_able = not is_generic and notebook.type_at(span) not in self._definition.other_types
                 is_typed = is_able and not student.head.is_open
                 pick = _Pick(span, chance * is_able, answered, max(near, default=-_SURE), is_known, is_typed)
                 if chance > _FOUND or pick.expected > -2 or is_known or is_typed:
                     picks.append((Verdict(party[0], span, text, filler, 0), pick, premise))
-
-        claims = {
-            row: (premise.around(own.filler), fill(self._wording.claim, S=premise.name, F=own.filler))
-            for row, (own, pick, premise) in enumerate(picks)
-            if pick.is_worth_judging
-        }
-        odds = dict(zip(claims, (self._judge(list(claims.values())) - self._typical).tolist(), strict=True))
-        verdicts = [own._replace(chance=pick.chance(odds.get(row))) for row, (own, pick, _) in enumerate(picks)]
-        if self._has_converse:
-            for row, converse in self._converses(verdicts, claims, [premise.name for *_, premise in picks]):
-                # A judge that accepts a claim whichever way round its parties are has told nothing.
-                if (lead := odds[row] - converse) < CLEAR_LEAD:
-                    verdicts[row] = verdicts[row]._replace(chance=0.5 if lead > -CLEAR_LEAD else 0)
-        return verdicts
+        return picks
 
     def _converses(
         self, verdicts: Sequence[Verdict], claims: dict[int, tuple[str, str]], subjects: Sequence[str]
