@@ -25,7 +25,8 @@ from dist_kbp.training.pairs.lesson import Lesson
 
 COSTS = (0.01, 1.0, 10.0, 20.0, 50.0, 100.0, 200.0)
 _PAPERS_COST = 10
-_FEWEST_TO_TUNE, _LOWEST, _HIGHEST = 10, -0.8, 1.0
+_FEWEST_TO_TUNE, _LOWEST, _HIGHEST = 10, -0.3, 1.0
+"""Distant data has few of the negatives that real text has, so it cannot vouch for a threshold far below 0."""
 log = logging.getLogger(__name__)
 
 
