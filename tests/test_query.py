@@ -127,5 +127,5 @@ def test_evidence_offsets_point_at_the_words_of_the_sentence(folder):
 
 def test_a_folder_that_is_no_knowledge_base_or_a_newer_one_is_a_clear_error(tmp_path, run):
     assert "no knowledge base" in run("query", tmp_path, "Ona Brel")[2]
-    (tmp_path / "manifest.json").write_text('{"format": 99}')
+    (tmp_path / "manifest.json").write_text('{"format": 99, "shards": []}')
     assert "Upgrade dist-kbp" in run("export", tmp_path)[2]

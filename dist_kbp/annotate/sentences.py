@@ -58,7 +58,7 @@ def _ends_sentence(text: str, stop: re.Match[str]) -> bool:
         return False
     if word in _COMPANY and _opens_with_name(text, stop):
         return True
-    if word in _CLOSING or word in _COMPANY or _INITIALS.fullmatch(word):
+    if word in _CLOSING or _INITIALS.fullmatch(word):
         is_initial = len(following) == 2 and following[1] == "."
         return following.rstrip(".").casefold() in _OPENERS and following.istitle() and not is_initial
     return True
