@@ -147,6 +147,7 @@ def test_screening_hides_no_close_match(stored, tmp_path):
         ["Mara O'Keefe"],
         ["José Núñez"],
     ]
+    assert list(kb.screen([*found, *map(str, range(100))]).values())[:4] == list(found.values())  # A long list.
     assert [match.likeness == 1 for match in kb.screen(["Jon Smith"], limit=1)["Jon Smith"]] == [True, False]
 
 

@@ -110,9 +110,10 @@ class KnowledgeBase:
         asked, most = list(dict.fromkeys(names)), None if limit is None else _checked(limit)
 
         def read(state: State) -> dict[str, list[Match]]:
-            exact = naming.find_all(state, asked)
+            exact, full_names = naming.find_all(state, asked), naming.full_names(state, len(asked))
             scored = {
-                name: [(entity, 1.0) for entity in exact[name]] + naming.close(state, name, most, exact[name])
+                name: [(entity, 1.0) for entity in exact[name]]
+                + naming.close(state, name, most, full_names, exact[name])
                 for name in asked
             }
             matches = iter(described(state, [pair for own in scored.values() for pair in own]))

@@ -1,8 +1,9 @@
 """From what a user types to entities: by id, by any of their names, or by a name that is nearly right."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from dist_kbp.errors import UnknownNameError
@@ -10,10 +11,13 @@ from dist_kbp.query.answers import Entity
 from dist_kbp.query.tables import Row, State
 from dist_kbp.schema.names import GENERATIONS, LEGAL_SUFFIXES, core_words, name_key, name_words, surname
 
-_LONGEST_NAME, _MOST_WORDS = 1000, 12
+_LONGEST_NAME, _MOST_WORDS, _MOST_SEARCHES = 1000, 12, 60
 SHORT_FORM, _VARIANT, _CLOSE = 0.9, 0.85, 0.75
 _LOST_APOSTROPHE = re.compile(r"\b([od]) (?=\w\w)")
 _ID = re.compile("[0-9a-f]{16}")
+
+FullNames = Callable[[str], list[tuple[str, str]]]
+"""From a word to the full names that have it, or nearly, each after its entity's id."""
 
 
 def is_id(text: str) -> bool:
@@ -51,7 +55,7 @@ def find_all(state: State, names: Collection[str]) -> dict[str, list[Entity]]:
 def find(state: State, name: str) -> list[Entity]:
     if found := find_all(state, [name])[name]:
         return found
-    raise unknown_name(name, alike(state, name, 3) or close(state, name, 3))
+    raise unknown_name(name, alike(state, name, 3) or close(state, name, 3, full_names(state, 1)))
 
 
 def unknown_name(name: str, near: Iterable[tuple[Entity, float]]) -> UnknownNameError:
@@ -112,7 +116,34 @@ def best_bearers(state: State, asked: Sequence[str], names: Iterable[Row], limit
     return _best(state, scores, limit)
 
 
-def close(state: State, name: str, limit: int | None, besides: Iterable[Entity] = ()) -> list[tuple[Entity, float]]:
+def full_names(state: State, lookups: int) -> FullNames:
+    """Each search of the store reads all its names, so for many lookups they are read once and indexed here."""
+    if lookups <= _MOST_SEARCHES:
+        return lambda word: [
+            (row["entity_id"], row["key"]) for row in state.names_with([(word, most_slips(word))]) if not row["rank"]
+        ]
+    from rapidfuzz.distance import OSA
+    from rapidfuzz.process import extract
+
+    bearers = defaultdict(list)
+    for bearer in ((row["entity_id"], row["key"]) for row in state.scan("names") if not row["rank"]):
+        for word in bearer[1].split():
+            bearers[word].append(bearer)
+    words = sorted(bearers)
+
+    def begun(start: str) -> list[str]:
+        return words[bisect_left(words, start) : bisect_left(words, start + "\U0010ffff")]
+
+    def with_word(word: str) -> list[tuple[str, str]]:
+        slipped = extract(word, begun(word[0]), scorer=OSA.distance, score_cutoff=most_slips(word), limit=None)
+        return [bearer for own in {*begun(word), *(match[0] for match in slipped)} for bearer in bearers[own]]
+
+    return with_word
+
+
+def close(
+    state: State, name: str, limit: int | None, names: FullNames, besides: Iterable[Entity] = ()
+) -> list[tuple[Entity, float]]:
     """The entities with a full name that may be this one: misspelt, turned about, or with other given names' forms."""
     from dist_kbp.annotate.variants import same_person
 
@@ -131,10 +162,10 @@ def close(state: State, name: str, limit: int | None, besides: Iterable[Entity] 
 
     known = {entity.id for entity in besides}
     scores = (
-        (row["entity_id"], likeness(asked, row["key"]) * weight)
+        (entity, likeness(asked, key) * weight)
         for asked, weight in readings.items()
-        for row in state.names_with([(surname(asked), most_slips(surname(asked)))])
-        if not row["rank"] and row["entity_id"] not in known
+        for entity, key in names(surname(asked))
+        if entity not in known
     )
     return _best(state, (pair for pair in scores if pair[1] >= _CLOSE), limit)
 
