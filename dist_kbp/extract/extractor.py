@@ -138,8 +138,10 @@ def _is_asked(text: str, sentence: Span, *arguments: Argument) -> bool:
     """A question states nothing, whether it is the sentence or is quoted in it."""
     if "?" not in (words := text[slice(*sentence)]):
         return False
+    if _CLOSING_QUESTION.search(words):
+        return True
     questions = [range(*match.span()) for match in _INNER_QUESTION.finditer(words)]
-    return bool(_CLOSING_QUESTION.search(words)) or any(
+    return any(
         all(any(start - sentence[0] in question for question in questions) for start, _ in own.spans)
         for own in arguments
     )

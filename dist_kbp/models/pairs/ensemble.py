@@ -36,10 +36,8 @@ class Ensemble:
             matched = np.zeros_like(probabilities)
             matched[:, self._columns(self._patterns)] = self._patterns.predict(instances)
             if self.config.exclusive:  # A pattern speaks where the members are silent, and never overrules them.
-                asserted, best = (
-                    self.config.decide(probabilities),
-                    np.arange(matched.shape[1]) == matched.argmax(1)[:, None],
-                )
+                asserted = self.config.decide(probabilities)
+                best = np.arange(matched.shape[1]) == matched.argmax(1)[:, None]
                 is_surer = (asserted & best & (matched > probabilities)).any(1)  # Of the label that they gave.
                 is_open = is_surer | (~asserted.any(1) & matched.any(1))
                 probabilities[is_open] = (matched * best)[is_open]
