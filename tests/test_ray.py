@@ -13,8 +13,9 @@ import ray
 from ray.util.placement_group import placement_group, remove_placement_group
 
 import dist_kbp
+from dist_kbp.kb import reducer
 from dist_kbp.models.config import DEFAULT_MODEL, WEIGHTS_FILE
-from dist_kbp.pipeline import pool
+from dist_kbp.pipeline import partitions, pool
 from dist_kbp.pipeline.cluster import connected, environment, restore_home
 from dist_kbp.pipeline.partitions import steps_on_ray
 from tests.corpora import NEWS, contents, findings, stories, unbroken, write_jsonl
@@ -150,3 +151,16 @@ def test_the_reducers_partitions_give_the_same_rows_on_ray(tmp_path):
     shards = [[replace(document, id=f"doc-{number}")] for number, [document] in enumerate(shards)]
     on_ray = contents(write_kb(*shards, location=tmp_path / "ray", partitions=2, run=steps_on_ray))
     assert on_ray == contents(write_kb(*shards, location=tmp_path / "here")) and len(on_ray["facts"]) == 12
+
+
+def test_only_a_corpus_of_several_partitions_is_reduced_on_ray(tmp_path, monkeypatch):
+    sent = []
+    monkeypatch.setattr(partitions, "steps_on_ray", lambda steps: sent.extend(steps) or steps_on_ray(steps))
+    corpus = write_jsonl(tmp_path / "twice.jsonl", [*stories(20, padding=15_000)] * 2)
+    assert dist_kbp.build(corpus, tmp_path / "kb").rejects == 20 and not sent
+    whole = contents(tmp_path / "kb")
+    size = sum(file.stat().st_size for file in tmp_path.glob("kb/shards/*/statements.parquet"))
+    monkeypatch.setattr(reducer, "_PARTITION_BYTES", size)
+    dist_kbp.build(corpus, tmp_path / "kb")
+    assert {"gather", "without_repeats"} <= {step.stage.__name__ for step in sent}
+    assert contents(tmp_path / "kb") == whole

@@ -34,13 +34,16 @@ def reduce_shards(
     ranks: Mapping[str, int],
     address: str | None = None,
 ) -> Reduction:
-    """A stage of many steps runs on Ray Data, and one of a few in this process, unless Ray is there already."""
+    """A stage of many steps runs on Ray Data, and one of a few in this process, unless Ray is there already.
+
+    A corpus of one partition is all reduced here, in less time than Ray takes to start its tasks.
+    """
     corrections = in_force(read_log(store))
     erase(store, _forgotten(corrections))
     with ExitStack() as session:
 
         def run(steps: Sequence[Step]) -> Iterable[tuple[str, Receipt]]:
-            if len(steps) < (2 if has_ray(address) else _WORTH_STARTING_RAY):
+            if len(steps) < (2 if has_ray(address) else _WORTH_STARTING_RAY) or steps[0].partitions == 1:
                 return in_process(steps)
             from dist_kbp.pipeline.cluster import connected
             from dist_kbp.pipeline.partitions import steps_on_ray
