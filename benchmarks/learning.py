@@ -26,6 +26,7 @@ import dist_kbp
 from dist_kbp.corpus.inputs import read_documents
 from dist_kbp.evaluation.records import read_records
 from dist_kbp.extract.extractor import Extractor
+from dist_kbp.extract.reader import Reader
 from dist_kbp.models.config import model_folder
 from dist_kbp.models.predictor import Predictor
 from dist_kbp.supervision.learning.definition import read_definition
@@ -117,7 +118,7 @@ def report_cost(kit: Path, model: Path) -> None:
     learned = {record["slot"]["name"] for record in predictor.config.learned_records}
     for watchers in ([], [], [heads], [heads], []):  # The first warms up.
         predictor.watchers, start = watchers, time.process_time()
-        rows = Extractor(predictor).rows(documents)["statements"]
+        rows = Extractor(Reader.of(predictor)).rows(documents)["statements"]
         seconds.append(time.process_time() - start)
         statements.append([row for row in rows if row["slot"] not in learned])
     slower = (seconds[2] + seconds[3]) / (seconds[1] + seconds[4]) - 1

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from dist_kbp.extract.extractor import Extractor
+from dist_kbp.extract.reader import Reader
 from dist_kbp.models.predictor import Predictor
 from dist_kbp.pipeline.cluster import connected
 
@@ -20,7 +21,7 @@ def predictor():
 
 @pytest.fixture(scope="session")
 def extractor(predictor):
-    return Extractor(predictor)
+    return Extractor(Reader.of(predictor))
 
 
 @pytest.fixture(scope="module")

@@ -21,6 +21,7 @@ from dist_kbp.cli import main
 from dist_kbp.corpus.documents import Document, Fields
 from dist_kbp.errors import InputError, ModelError
 from dist_kbp.extract.extractor import Extractor
+from dist_kbp.extract.reader import Reader
 from dist_kbp.models.config import DEFAULT_MODEL, ModelConfig
 from dist_kbp.models.learned.features import Marks
 from dist_kbp.models.learned.heads import Heads
@@ -88,7 +89,9 @@ def learn(slot, corpus, out, *options):
 
 
 def statements(predictor, texts):
-    return Extractor(predictor).rows([Document(id=str(n), text=text) for n, text in enumerate(texts)])["statements"]
+    return Extractor(Reader.of(predictor)).rows([Document(id=str(n), text=text) for n, text in enumerate(texts)])[
+        "statements"
+    ]
 
 
 def facts(predictor, texts, slot):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 
 from dist_kbp.annotate.dates import DATE_NAMES
@@ -70,7 +71,12 @@ def _opens_with_name(text: str, stop: re.Match[str]) -> bool:
     if not name or not _COMPANY_IN_CLAUSE.search(text, max(stop.start() - 80, 0), stop.start()):
         return False
     words = {part for word in name.groups("") for part in word.casefold().split("-")}
-    return words.isdisjoint((*definitions("closed_lists")["posts"], "founder", *DATE_NAMES, *LEGAL_SUFFIXES))
+    return words.isdisjoint(_no_names())
+
+
+@cache
+def _no_names() -> frozenset[str]:
+    return frozenset((*definitions("closed_lists")["posts"], "founder", *DATE_NAMES, *LEGAL_SUFFIXES))
 
 
 def _blocks(text: str) -> Iterator[Span]:

@@ -1,8 +1,8 @@
 """What a statement's confidence is calibrated on: its probabilities, its reach, and its rivals in the sentence."""
 
 import math
-from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 from dist_kbp.annotate.sentences import Span
@@ -25,20 +25,18 @@ class Candidate(NamedTuple):
     former: bool
 
 
-def _leads(candidates: Sequence[Candidate], contests: Sequence[Hashable]) -> Iterator[float]:
+def _leads(logits: Sequence[float], contests: Sequence[Hashable]) -> list[float]:
     """By how much each trails the best in its contest."""
-    best: defaultdict[Hashable, float] = defaultdict(float)
-    for candidate, contest in zip(candidates, contests, strict=True):
-        best[contest] = max(best[contest], candidate.relation)
-    return (
-        min(logit(best[own]) - logit(c.relation), _WIDEST_LEAD) for c, own in zip(candidates, contests, strict=True)
-    )
+    entries = list(zip(contests, logits, strict=True))
+    best = dict(sorted(entries, key=itemgetter(1)))
+    return [min(best[contest] - own, _WIDEST_LEAD) for contest, own in entries]
 
 
 def cues_of(candidates: Sequence[Candidate]) -> Iterator[dict[str, float]]:
     """The model scores each pair alone, so it may give one age or birthplace to two people, or two to one."""
-    for_filler = _leads(candidates, [(c.sentence, c.slot.output, c.filler.spans) for c in candidates])
-    for_subject = _leads(candidates, [(c.sentence, c.slot.name, c.subject.spans) for c in candidates])
+    logits = [logit(own.relation) for own in candidates]
+    for_filler = _leads(logits, [(c.sentence, c.slot.output, c.filler.spans) for c in candidates])
+    for_subject = _leads(logits, [(c.sentence, c.slot.name, c.subject.spans) for c in candidates])
     for own, other_subject, other_filler in zip(candidates, for_filler, for_subject, strict=True):
         gap = min(max(a[0] - b[1], b[0] - a[1]) for a in own.subject.spans for b in own.filler.spans)
         is_omitted = min(own.subject.spans + own.filler.spans)[0] < own.sentence[0]

@@ -17,7 +17,7 @@ from dist_kbp.extract.reader import Reader
 from dist_kbp.extract.referents import Referent, resolve
 from dist_kbp.extract.values import Values
 from dist_kbp.garbage import without_gc
-from dist_kbp.models.predictor import Prediction, Predictor
+from dist_kbp.models.predictor import Prediction
 from dist_kbp.schema.names import block_of, core_words, is_full_name, is_generic, name_key
 from dist_kbp.schema.slots import ALIAS_SLOTS, IMPLIED, PERSON
 from dist_kbp.schema.tables import table_schema
@@ -32,9 +32,8 @@ Row = dict[str, Any]
 
 
 class Extractor:
-    def __init__(self, model: Reader | Predictor) -> None:
-        self.reader = model if isinstance(model, Reader) else Reader.of(model)
-        self._slots, self._calibration = self.reader.slots, self.reader.calibration
+    def __init__(self, reader: Reader) -> None:
+        self.reader, self._slots, self._calibration = reader, reader.slots, reader.calibration
         self._inverses = {slot.output: self._slots[slot.inverse].output for slot in self._slots if slot.inverse}
 
     @without_gc()

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from dist_kbp.annotate.sentences import words_at
 from dist_kbp.annotate.variants import Words, same_organisation, same_person
@@ -70,87 +70,109 @@ def _favouring(antecedents: dict[int, float], favoured: list[int]) -> dict[int, 
     return {candidate: weight / total for candidate, weight in weights.items()}
 
 
-def resolve(text: str, prediction: Prediction) -> dict[int, Referent]:
-    """The referent of each person and organisation, by mention index.
+class _Resolver:
+    """The referents of the mentions that have been placed so far."""
 
-    A mention joins the referent that holds most of its antecedents' probability, unless the names or genders
-    conflict, or the text relates the two: nobody is their own spouse or parent company.
-    """
-    related, titles, died = defaultdict(set), defaultdict(set), set()
-    for relation in prediction.relations:
-        if relation.probability >= _DISTINCT:
-            related[relation.subject].add(relation.filler)
-            related[relation.filler].add(relation.subject)
-            if relation.output == "per:title":
-                title = prediction.mentions[relation.filler]
-                titles[relation.subject].add(text[title.start : title.end].casefold())
-            elif relation.output in _DEATH:
-                died.add(relation.subject)
+    def __init__(self, text: str, prediction: Prediction) -> None:
+        self.referents: dict[int, Referent] = {}
+        self._text, self._prediction = text, prediction
+        self._bearers: defaultdict[tuple[str, Words], dict[Referent, None]] = defaultdict(dict)
+        self._deceased: Referent | None = None
+        self._related: defaultdict[int, set[int]] = defaultdict(set)
+        self._titles: defaultdict[int, set[str]] = defaultdict(set)
+        self._died: set[int] = set()
+        for subject, filler, output, probability, _ in prediction.relations:
+            if probability >= _DISTINCT:
+                self._related[subject].add(filler)
+                self._related[filler].add(subject)
+                if output == "per:title":
+                    title = prediction.mentions[filler]
+                    self._titles[subject].add(text[title.start : title.end].casefold())
+                elif output in _DEATH:
+                    self._died.add(subject)
 
-    referents: dict[int, Referent] = {}
-    bearers: defaultdict[tuple[str, Words], dict[Referent, None]] = defaultdict(dict)
-    deceased: Referent | None = None
-    for index, antecedents in prediction.antecedents.items():
-        mention = prediction.mentions[index]
-        spelling = words_at(text, mention.start, mention.end)
-        form = form_of(spelling)
-        words = core_words(spelling) if form == Form.NAME else ()
-        gender: Form | None = form if form in (Form.HE, Form.SHE) else None
+    def place(self, index: int) -> None:
+        mention = self._prediction.mentions[index]
+        spelling, words, gender = _read(self._text[mention.start : mention.end])
         if words and mention.type == PERSON:
-            honorific = _WORD_BEFORE.search(text[max(mention.start - 8, 0) : mention.start])
+            honorific = _WORD_BEFORE.search(self._text[max(mention.start - 8, 0) : mention.start])
             gender = _GENDERS.get(honorific[1].casefold()) if honorific else None
-        others = {referents[other] for other in related[index] if other in referents}
-        namesakes = bearers.get((mention.type, words), {})
+        referent, certainty = self._choose(index, mention.type, words, gender)
+
+        self.referents[index] = referent
+        referent.certainty[index] = certainty
+        referent.gender = referent.gender or gender
+        if index in self._titles:
+            referent.titles |= self._titles[index]
+        if index in self._died and not referent.is_relative:
+            self._deceased = referent
+        if not mention.omitted:
+            referent.latest = index
+        elif referent.latest is not None:
+            referent.omissions[index] = referent.latest
+        if words and spelling not in referent.spellings:
+            referent.spellings[spelling] = index
+            referent.words = max(referent.words, words, key=len)
+            for key in (words, (surname(words),)) if mention.type == PERSON else (words,):
+                # Two bearers already make a name ambiguous, so a crowd of them need not be kept.
+                if len(namesakes := self._bearers[mention.type, key]) < 8:
+                    namesakes[referent] = None
+
+    def _choose(self, index: int, kind: str, words: Words, gender: Form | None) -> tuple[Referent, float]:
+        """A mention's referent, and the probability that the mention means the bearer of its name."""
+        referents, antecedents = self.referents, self._prediction.antecedents[index]
+        others = {referents[other] for other in self._related.get(index, ()) if other in referents}
+        namesakes = self._bearers.get((kind, words), ())
         able = [known for known in namesakes if known not in others and known.accepts(words, gender)]
-        if len(able) > 1:
-            # "Judge Zerhouni" is the one who was called a judge.
-            favoured = [known for known in able if known.titles & titles[index]]
-        elif deceased and (gender or mention.omitted) and not words and mention.type == PERSON:
-            # Survivors are those of whoever died, not of the mourner who was named last.
-            favoured = (
-                [deceased] if _SURVIVORS.search(text, *prediction.sentences[prediction.sentence_of[index]]) else []
-            )
-        else:
-            favoured = []
-        if favoured:
+        if len(able) == 1 and able[0].words == words:  # A repeated name needs no model.
+            return able[0], 1.0
+        if favoured := self._favoured(index, able, words, gender):
             antecedents = _favouring(antecedents, [own for own in antecedents if referents.get(own) in favoured])
 
         mass: defaultdict[Referent, float] = defaultdict(float)
         support: defaultdict[Referent, float] = defaultdict(float)
         for candidate, probability in antecedents.items():
             known = referents.get(candidate)
-            if known and known not in others and known.accepts(words, gender):
+            if known and (known in mass or (known not in others and known.accepts(words, gender))):
                 mass[known] += probability
                 support[known] += probability * known.certainty[candidate]
-        referent, certainty = max(mass, key=mass.__getitem__, default=None), 1.0
-        # A repeated name, or a surname that only one person has, needs no model.
-        if len(able) == 1 and (referent in (None, able[0]) or able[0].words == words or mass[referent] < 0.5):
-            referent = able[0]
-        elif referent and (mass[referent] > antecedents[index] or referent in able):
-            share = 1 / (sum(mass.values()) + antecedents[index] * (not able))
-            certainty = share * support[referent]
-            if words and not referent.words:
-                referent.certainty = {m: sure * share * mass[referent] for m, sure in referent.certainty.items()}
-            if len(words) >= max(len(referent.words), 1):
-                certainty = 1.0
-        else:
-            referent = Referent(mention.type, is_relative=any(other.type == PERSON for other in others))
+        best = max(mass, key=mass.__getitem__, default=None)
+        # Nor does a surname that only one person has, unless the model is set on another.
+        if len(able) == 1 and (best is None or best is able[0] or mass[best] < 0.5):
+            return able[0], 1.0
+        if not best or (mass[best] <= antecedents[index] and best not in able):
+            return Referent(kind, is_relative=any(other.type == PERSON for other in others)), 1.0
+        share = 1 / (sum(mass.values()) + antecedents[index] * (not able))
+        if words and not best.words:
+            best.certainty = {mention: sure * share * mass[best] for mention, sure in best.certainty.items()}
+        return best, 1.0 if len(words) >= max(len(best.words), 1) else share * support[best]
 
-        referents[index] = referent
-        referent.certainty[index] = certainty
-        referent.gender = referent.gender or gender
-        referent.titles.update(titles.get(index, ()))
-        if index in died and not referent.is_relative:
-            deceased = referent
-        if not mention.omitted:
-            referent.latest = index
-        elif referent.latest is not None:
-            referent.omissions[index] = referent.latest
-        if words:
-            referent.spellings.setdefault(spelling, index)
-            referent.words = max(referent.words, words, key=len)
-            for key in (words, (surname(words),)) if mention.type == PERSON else (words,):
-                # Two bearers already make a name ambiguous, so a crowd of them need not be kept.
-                if len(namesakes := bearers[mention.type, key]) < 8:
-                    namesakes[referent] = None
-    return referents
+    def _favoured(self, index: int, able: list[Referent], words: Words, gender: Form | None) -> list[Referent]:
+        if len(able) > 1:
+            # "Judge Zerhouni" is the one who was called a judge.
+            return [known for known in able if not known.titles.isdisjoint(self._titles.get(index, ()))]
+        mention = self._prediction.mentions[index]
+        if not self._deceased or words or mention.type != PERSON or not (gender or mention.omitted):
+            return []
+        # Survivors are those of whoever died, not of the mourner who was named last.
+        sentence = self._prediction.sentences[self._prediction.sentence_of[index]]
+        return [self._deceased] if _SURVIVORS.search(self._text, *sentence) else []
+
+
+@lru_cache(maxsize=1 << 16)
+def _read(surface: str) -> tuple[str, Words, Form | None]:
+    """A mention's spelling, its words if it is a name, and its gender if it is a pronoun."""
+    form = form_of(spelling := words_at(surface, 0, len(surface)))
+    return spelling, core_words(spelling) if form == Form.NAME else (), form if form in (Form.HE, Form.SHE) else None
+
+
+def resolve(text: str, prediction: Prediction) -> dict[int, Referent]:
+    """The referent of each person and organisation, by mention index.
+
+    A mention joins the referent that holds most of its antecedents' probability, unless the names or genders
+    conflict, or the text relates the two: nobody is their own spouse or parent company.
+    """
+    resolver = _Resolver(text, prediction)
+    for index in prediction.antecedents:
+        resolver.place(index)
+    return resolver.referents

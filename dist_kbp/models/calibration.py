@@ -8,7 +8,8 @@ _SUREST = 0.9995
 
 
 def logit(probability: float) -> float:
-    return math.log(min(probability, _SUREST) / (1 - min(probability, _SUREST)))
+    bounded = min(probability, _SUREST)
+    return math.log(bounded / (1 - bounded))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,5 +22,5 @@ class Calibration:
     """Relations that were learned later, to which these weights do not apply."""
 
     def __call__(self, cues: Mapping[str, float]) -> float:
-        weights = {"product": 1.0} if any(name in cues for name in self.exempt) else self.weights
+        weights = self.weights if cues.keys().isdisjoint(self.exempt) else {"product": 1.0}
         return 1 / (1 + math.exp(-sum(weights.get(name, 0) * value for name, value in cues.items())))

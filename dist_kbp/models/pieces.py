@@ -1,11 +1,10 @@
 """Text as word pieces, and sentences packed into windows."""
 
 import re
-from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +20,7 @@ LONGEST_WINDOW = 256
 LONGEST_SENTENCE = LONGEST_WINDOW - 2
 SHAPES = 13
 _MOST_KEPT, _LONGEST_KEPT = 200_000, 32
+_ROW_BYTES = 3 * np.int32().itemsize
 _BLANK = re.compile(r"[\x00-\x1f\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
 _PLAIN_QUOTES = str.maketrans("“”‘’", "\"\"''")
 
@@ -66,22 +66,32 @@ def _character_classes() -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     return np.array([c.isupper() for c in characters]), np.array(inside)
 
 
-class _Spellings(dict[str, bytes]):
+class _Spellings:
     """The id, start and end of each piece of a word, packed. Most words recur, and the tokenizer is slow."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
-        super().__init__({"": b""})
-        self._tokenizer = tokenizer
+        self._tokenizer, self._kept = tokenizer, {"": b""}
         tokenizer.encode_special_tokens = True  # "[SEP]" in a document is text.
 
-    def __missing__(self, word: str) -> bytes:
+    def __call__(self, words: list[str]) -> list[bytes]:
+        known = list(map(self._kept.get, words))
+        new = self._spell(list({word for word, own in zip(words, known, strict=True) if own is None}))
+        if len(self._kept) < _MOST_KEPT:
+            self._kept.update((word, own) for word, own in new.items() if len(word) <= _LONGEST_KEPT)
+        return [new[word] if own is None else own for word, own in zip(words, known, strict=True)]
+
+    def _spell(self, words: list[str]) -> dict[str, bytes]:
+        """In one call, which takes a third of the time of one for each word."""
+        if not words:
+            return {}
         # The leading space gives a byte-level tokenizer the piece that it would use in running text.
-        found = self._tokenizer.encode(" " + word.translate(_PLAIN_QUOTES), add_special_tokens=False)
-        rows = ((piece, max(a - 1, 0), max(b - 1, 0)) for piece, (a, b) in zip(found.ids, found.offsets, strict=True))
-        packed = array("i", chain.from_iterable(rows)).tobytes()
-        if len(word) <= _LONGEST_KEPT and len(self) < _MOST_KEPT:
-            self[word] = packed
-        return packed
+        found = self._tokenizer.encode(f" {' '.join(words)}".translate(_PLAIN_QUOTES), add_special_tokens=False)
+        spaces = np.cumsum([0, *(len(word) + 1 for word in words)])
+        offsets = np.fromiter(chain.from_iterable(found.offsets), np.int64).reshape(-1, 2)
+        cuts = np.searchsorted(offsets[:, 0], spaces)
+        offsets = np.maximum(offsets - np.repeat(spaces[:-1] + 1, np.diff(cuts))[:, None], 0)
+        packed = np.column_stack([found.ids, offsets]).astype(np.int32).tobytes()
+        return {word: packed[a:b] for word, (a, b) in zip(words, pairwise((cuts * _ROW_BYTES).tolist()), strict=True)}
 
 
 _spellings = lru_cache(maxsize=2)(_Spellings)
@@ -91,10 +101,10 @@ def _encode(spellings: _Spellings, plain: str, sentences: Sequence[Span]) -> tup
     """Each piece's id, start and end, and the number of pieces in each sentence."""
     split = [plain[start:end].split(" ") for start, end in sentences]
     words = list(chain.from_iterable(split))
-    packed = list(map(spellings.__getitem__, words))
+    packed = spellings(words)
     ids, starts, ends = np.frombuffer(b"".join(packed), np.int32).reshape(-1, 3).T.astype(np.int64)
     sizes, steps, lengths = (np.fromiter(map(len, own), np.int64) for own in (packed, words, split))
-    sizes //= 3 * np.int32().itemsize
+    sizes //= _ROW_BYTES
     openers, places = np.cumsum(lengths) - lengths, np.cumsum(steps + 1) - steps - 1
     places += np.repeat(np.array([start for start, _ in sentences], np.int64) - places[openers], lengths)
     origins = np.repeat(places, sizes)

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from dist_kbp.errors import UnknownSlotError
@@ -43,7 +43,7 @@ class Slot:
     other_spellings: tuple[str, ...] = ()
     threshold: float | None = None
 
-    @property
+    @cached_property
     def output(self) -> str:
         return self.relation or self.name
 

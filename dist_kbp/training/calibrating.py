@@ -10,6 +10,7 @@ from dist_kbp.corpus.documents import Document
 from dist_kbp.errors import InputError
 from dist_kbp.evaluation.examples import Example
 from dist_kbp.extract.extractor import Extractor, Row
+from dist_kbp.extract.reader import Reader
 from dist_kbp.models.calibration import Calibration
 from dist_kbp.models.predictor import Predictor
 from dist_kbp.schema.slots import ACTORS, ALIAS_SLOTS, Slots
@@ -59,7 +60,7 @@ def calibrate(folder: Path, examples: Sequence[Example]) -> int:
     predictor = Predictor.load(folder)
     predictor.watchers.clear()  # The passages say nothing of learned slots.
     config = predictor.config = replace(predictor.config, calibration_record={})
-    extract = Extractor(predictor)
+    extract = Extractor(Reader.of(predictor))
     facts = [
         fact
         for example in examples
