@@ -315,6 +315,7 @@ def test_a_facts_page_marks_every_statement_of_a_sentence(client, kb):
         ("/query?name=Ona Brel&slot=spose", 400, "per:spouse"),
         ("/query?name=Ona Brel&slot=per:title&then=per:age", 400, "cannot follow"),
         ("/api/query.csv?name=Nobody", 404, "Nobody"),
+        ("/api/query?name=Ona+Brel&since=2030", 400, "does not filter by date"),
         ("/chains?one=Ona Brel&other=Nobody", 404, "Nobody"),
         ("/api/chains?one=a&other=b&longest=9", 422, "longest"),
         ("/?q=a&page=0", 422, "page"),

@@ -59,6 +59,19 @@ def test_near_copies_repeated_sentences_and_one_documents_repeats_count_once():
     assert sorted(e.independent for e in kb.facts(ONA, "per:title", "pilot")[0].evidence) == [False, True]
 
 
+def test_short_texts_that_only_open_with_one_name_share_no_band():
+    for name in (f"Ona Brel{n}" for n in range(50)):
+        assert set(sketch(f"{name} is a senator.")).isdisjoint(sketch(f"{name}, a former senator, spoke."))
+    assert sketch("Ona") != sketch("Ona Brel") != sketch("") and len(sketch("")) == len(sketch(NEWS[0]["text"]))
+
+
+def test_a_list_of_matches_says_what_is_former_and_one_name_is_screened_whole():
+    kb = kb_of(Doc("a", [Says(ONA, "per:title", "judge", 0.9, True)]))
+    assert {name: [m.facts for m in own] for name, own in kb.screen(ONA).items()} == {
+        ONA: [{"per:title": "judge (former)"}]
+    }
+
+
 def test_different_stories_share_no_band_of_their_sketches():
     bands = [band for story in NEWS for band in sketch(story["text"])]
     assert len(set(bands)) == len(bands)
@@ -74,7 +87,8 @@ def test_a_vague_date_is_the_exact_one_that_it_fits_and_does_not_vouch_for_it():
     dates = [("1970-XX-XX", 0.99), ("1970-05-02", 0.6), ("XXXX-05-02", 0.9), ("Monday", 1.0)]
     found = by_filler(kb_of(*[(ONA, "per:date_of_birth", *own) for own in dates]), "documents", "disputed", "preferred")
     assert found == {"1970-05-02": (3, False, True), "Monday": (1, False, False)}
-    assert kb_of(*[(ONA, "per:date_of_birth", *own) for own in dates[:2]]).query(ONA)[0].confidence < 0.84
+    [fact] = kb_of(*[(ONA, "per:date_of_birth", *own) for own in dates[:2]]).facts(ONA, "per:date_of_birth")
+    assert fact.confidence < 0.7 and [source.confidence for source in fact.evidence] == [0.6, 0.599]
 
 
 def test_a_bare_town_is_the_only_placed_one_of_that_name():
@@ -134,7 +148,7 @@ def test_filters_narrow_facts_and_their_evidence(career, filters, expected):
     assert {answer.filler: len(answer.path[0].evidence) for answer in career.query(ONA, **filters)} == expected
 
 
-@pytest.mark.parametrize("filters", [{"since": "May"}, {"until": "2020-13"}, {"min_confidence": 80}])
+@pytest.mark.parametrize("filters", [{"since": "May"}, {"since": 2020}, {"until": "2020-13"}, {"min_confidence": 80}])
 def test_a_filter_that_cannot_be_read_is_refused(career, filters):
     with pytest.raises(dist_kbp.InputError):
         career.query(ONA, **filters)

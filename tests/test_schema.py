@@ -86,3 +86,9 @@ def test_pronouns_and_descriptions_are_not_names():
 
 def test_an_id_delimits_its_parts():
     assert digest("ab", "c") != digest("a", "bc")
+
+
+@pytest.mark.parametrize(("asked", "charges"), [(0.3, 0.3), (0.55, 0.55), (0.6, 0.9), (0.8, 0.9), (0.95, 0.95)])
+def test_a_stricter_threshold_never_lets_in_more_charges(asked, charges):
+    slots = Slots({"threshold": 0.55} | record for record in default_slots().records()).with_threshold(asked)
+    assert (slots["per:title"].threshold, slots["per:charges"].threshold) == (asked, charges)

@@ -19,7 +19,8 @@ def sketch(text: str) -> list[int]:
 
     Two texts share a band nine times in ten if they share half their runs, and one time in twelve if a tenth.
     """
-    words = np.array([0, 0, *map(zlib.crc32, map(str.encode, _WORD.findall(text.casefold()))), 0], np.uint64)
+    hashes = list(map(zlib.crc32, map(str.encode, _WORD.findall(text.casefold()))))
+    words = np.array(hashes + [0] * (3 - len(hashes)), np.uint64)
     runs = ((words[:-2] * _MIX + words[1:-1]) * _MIX + words[2:]) * _MIX
     runs ^= runs >> np.uint64(32)
     blocks = (runs[start : start + _BLOCK] for start in range(0, len(runs), _BLOCK))

@@ -58,9 +58,15 @@ class Corrections:
         return self._add("merge", note, entry)
 
     def split(
-        self, entity: str, *, documents: Iterable[str] = (), names: Iterable[str] = (), note: str | None = None
+        self,
+        entity: str,
+        *,
+        documents: str | Iterable[str] = (),
+        names: str | Iterable[str] = (),
+        note: str | None = None,
     ) -> Correction:
         """Make a new entity of the mentions in these documents, and of those, now or later, with these names."""
+        documents, names = ([own] if isinstance(own, str) else own for own in (documents, names))
 
         def entry() -> Entry:
             whole, ids = self._kb.one_entity(entity), set(documents)

@@ -23,7 +23,6 @@ from dist_kbp.pipeline.report import ShardReport, reported
 from dist_kbp.pipeline.rerunning import announce_changes, joined, rank_changes
 from dist_kbp.pipeline.worker import ShardWorker, WorkerConfig
 from dist_kbp.schema import COLLATIONS
-from dist_kbp.schema.slots import Slots
 from dist_kbp.search.address import check_folder
 from dist_kbp.storage import Location
 
@@ -80,7 +79,7 @@ def build(
     choices = Choices.checked(model, annotator, stanza_dir, coreference)
     slots = model_slots(choices.model)
     if threshold is not None:
-        slots = Slots(record | {"threshold": threshold} for record in slots.records())
+        slots = slots.with_threshold(threshold)
 
     settings = fingerprints(choices) | {"version": version("dist-kbp")}
     options = choices.options() | {"threshold": threshold, "collation": collation}

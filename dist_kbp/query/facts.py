@@ -30,8 +30,8 @@ class Filters:
         if not 0 <= self.min_confidence <= 1:
             raise InputError(f"The least confidence must be from 0 to 1, not {self.min_confidence}.")
         for day in (self.since, self.until):
-            if day is not None and not _DAY.fullmatch(day):
-                raise InputError(f"Cannot read the date {day!r}. Write it as 2024, 2024-05 or 2024-05-02.")
+            if day is not None and not (isinstance(day, str) and _DAY.fullmatch(day)):
+                raise InputError(f"Cannot read the date {day!r}. Write it as text: 2024, 2024-05 or 2024-05-02.")
 
     def keeps_fact(self, fact: Row) -> bool:
         return fact["confidence"] >= self.min_confidence and not (self.current and not self.until and fact["former"])

@@ -105,9 +105,10 @@ class KnowledgeBase:
         """The entities with a name like `text`, allowing for slips and unfinished words."""
         return self.tables.read(lambda state: described(state, naming.alike(state, text, _checked(limit))))
 
-    def screen(self, names: Iterable[str], limit: int | None = None) -> dict[str, list[Match]]:
+    def screen(self, names: str | Iterable[str], limit: int | None = None) -> dict[str, list[Match]]:
         """For each name, every entity that bears it, and then those whose name is close: `limit` at most, if given."""
-        asked, most = list(dict.fromkeys(names)), None if limit is None else _checked(limit)
+        asked = [names] if isinstance(names, str) else list(dict.fromkeys(names))
+        most = None if limit is None else _checked(limit)
 
         def read(state: State) -> dict[str, list[Match]]:
             exact, full_names = naming.find_all(state, asked), naming.full_names(state, len(asked))

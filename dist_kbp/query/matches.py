@@ -29,7 +29,8 @@ def described(state: State, scored: list[tuple[Entity, float]]) -> list[Match]:
     # One who is only a filler is known by what points to them: "org:founded_by of".
     for row in state.rows("facts", "filler_key", {entity.id for entity, _ in scored} - facts.keys()):
         facts[row["filler_key"]].append(row | {"slot": f"{row['slot']} of", "filler": row["subject"]})
-    return [
-        Match(entity=entity, likeness=likeness, facts={s: f[0]["filler"] for s, f in telling(facts[entity.id]).items()})
-        for entity, likeness in scored
-    ]
+
+    def fillers(entity: Entity) -> dict[str, str]:
+        return {s: best["filler"] + " (former)" * best["former"] for s, [best, *_] in telling(facts[entity.id]).items()}
+
+    return [Match(entity=entity, likeness=likeness, facts=fillers(entity)) for entity, likeness in scored]

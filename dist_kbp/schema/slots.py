@@ -89,6 +89,12 @@ class Slots:
         """The slot that an output of the model means between mentions of these types."""
         return self._typed.get((output, subject, filler))
 
+    def with_threshold(self, threshold: float) -> "Slots":
+        """One that is stricter than the usual one loosens no slot, such as a charge, whose own is stricter still."""
+        own = [slot.threshold or 0 for slot in self]
+        floors = own if threshold > max(own, key=own.count) else [0] * len(own)
+        return Slots(s.record | {"threshold": max(threshold, floor)} for s, floor in zip(self, floors, strict=True))
+
     def records(self) -> list[dict[str, Any]]:
         return [slot.record for slot in self]
 

@@ -31,7 +31,14 @@ from dist_kbp.web.explorer import Entry, Explorer
 from dist_kbp.web.model import Trial, Why
 from dist_kbp.web.sheets import csv_response
 
-router = APIRouter(prefix="/api")
+
+async def _refuse_dates(request: Request) -> None:
+    """Ignored like other unknown parameters, these would give answers from the wrong years."""
+    if not {"since", "until"}.isdisjoint(request.query_params):
+        raise InputError("The explorer does not filter by date. Use `dist-kbp query` with --since or --until.")
+
+
+router = APIRouter(prefix="/api", dependencies=[Depends(_refuse_dates)])
 
 
 async def _explorer(request: Request) -> Explorer:

@@ -1,5 +1,6 @@
 """Web pages and web archives."""
 
+import warnings
 from typing import IO, Any
 
 from dist_kbp.corpus.parts import LONGEST_RECORD, TOO_LONG, Page, Part, Problem, Records
@@ -7,7 +8,8 @@ from dist_kbp.corpus.parts import LONGEST_RECORD, TOO_LONG, Page, Part, Problem,
 
 def article(page: Page) -> dict[str, Any] | Problem:
     """A page's main text, without its menus and comments. A date is taken only from the page's own markup."""
-    import trafilatura
+    with warnings.catch_warnings(action="ignore"):  # About proxies for its downloader, which is not used.
+        import trafilatura
 
     if len(page.html) >= LONGEST_RECORD:
         return TOO_LONG

@@ -37,15 +37,18 @@ FROM (
     FROM standing LEFT JOIN refined USING (subject_id, slot, value)
 );
 
--- A document is one source, as sure as its surest statement. A vaguer date cannot vouch for an exact one.
+-- A vaguer date cannot vouch for an exact one, so it comes after the surest statement of that.
+UPDATE supporting SET confidence = round(surest - 0.001, 3)
+FROM (SELECT fact_id, max(confidence) AS surest FROM supporting WHERE is_exact AND filler_type = 'DATE' GROUP BY ALL) AS s
+WHERE NOT is_exact AND s.fact_id = supporting.fact_id AND confidence >= surest;
+
+-- A document is one source, as sure as its surest statement.
 CREATE TABLE sources AS
 WITH best AS (
-    SELECT fact_id, record, min(doc_id) AS doc_id, min(subject_id) AS subject_id,
-        max({leads: is_exact OR filler_type != 'DATE', confidence: confidence}) AS best
-    FROM supporting GROUP BY fact_id, record
+    SELECT fact_id, record, min(doc_id) AS doc_id, max(confidence) AS confidence FROM supporting GROUP BY fact_id, record
 )
-SELECT fact_id, record, best.best.confidence, sketch,
-    row_number() OVER (PARTITION BY fact_id ORDER BY best.best DESC, sketch[1], doc_id) AS rank
+SELECT fact_id, record, confidence, sketch,
+    row_number() OVER (PARTITION BY fact_id ORDER BY confidence DESC, sketch[1], doc_id) AS rank
 FROM best LEFT JOIN (SELECT DISTINCT ON (record) record, sketch FROM members) USING (record);
 
 -- A source echoes a better one if they share a sentence that states the fact, or a band of their sketches.
@@ -134,8 +137,9 @@ FROM collated JOIN (SELECT DISTINCT entity_id, entity FROM members) ON entity_id
 ORDER BY subject_id, slot, rank;
 
 CREATE VIEW evidence AS
-SELECT judged.*, s.fact_id, s.fact_id IS NOT NULL AND echoes.fact_id IS NULL AS independent
+SELECT judged.* REPLACE (coalesce(s.confidence, judged.confidence) AS confidence),
+    s.fact_id, s.fact_id IS NOT NULL AND echoes.fact_id IS NULL AS independent
 FROM judged
-LEFT JOIN (SELECT row, fact_id FROM supporting SEMI JOIN collated USING (fact_id)) AS s USING (row)
+LEFT JOIN (SELECT row, fact_id, confidence FROM supporting SEMI JOIN collated USING (fact_id)) AS s USING (row)
 LEFT JOIN echoes ON echoes.fact_id = s.fact_id AND echoes.record = judged.record
 ORDER BY if(subject_id IS NULL, digest([doc_id]), subject_id), slot, doc_id, subject_start, filler_start, sentence_start;
