@@ -125,6 +125,28 @@ def test_a_documents_date_is_never_guessed():
             read_date(spelling)
 
 
+@pytest.mark.parametrize("spelling", ["24-03-25", "240325"])
+def test_a_date_that_may_open_with_a_short_year_needs_an_order(spelling):
+    with pytest.raises(ValueError, match="2025-03-24 or 2024-03-25"):
+        read_date(spelling)
+    assert read_date(spelling, "dmy") == read_date("24.03.25") == "2025-03-24" and read_date("31-12-99") == "1999-12-31"
+
+
+@pytest.mark.parametrize(("milliseconds", "day"), [("-315619200000", "1960-01-01"), ("63072000000", "1972-01-01")])
+def test_mongodbs_dates_are_milliseconds_however_early(milliseconds, day):
+    assert to_document({"date": {"$date": {"$numberLong": milliseconds}}, "text": "x"}, "a", 1, Fields()).date == day
+
+
+@pytest.mark.parametrize("turn", [1, -1])
+def test_a_file_in_a_folder_can_have_options_of_its_own(tmp_path, turn):
+    for name in ("a.csv", "b.csv"):
+        (tmp_path / name).write_text("text\nOne.\n")
+    folder = Fields(date_order="mdy", text_column="story")
+    inputs = [(str(tmp_path), folder), (str(tmp_path / "b.csv"), Fields(date_order="dmy", id_column="none"))]
+    found = [file.fields for file in list_files(dict(inputs[::turn]))]
+    assert found == [folder, Fields(date_order="dmy", id_column="none", text_column="story")]
+
+
 def test_a_short_year_is_past_and_zeros_are_unknown():
     expected = {
         "4 March 68": "1968-03-04",

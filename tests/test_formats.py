@@ -137,6 +137,49 @@ def test_a_word_file_gives_its_paragraphs_and_its_tables(tmp_path):
     assert [document.text for document in read(tmp_path / "a.docx")] == ["Tam Ruiz is a pilot.\n\nOna Brel"]
 
 
+def test_a_word_file_gives_its_form_fields_and_each_text_box_once_but_nothing_deleted(tmp_path):
+    file, run = docx.Document(), "<w:r><w:t>{}</w:t></w:r>".format
+    box = f"<w:txbxContent><w:p>{run('Boxed.')}</w:p></w:txbxContent>"
+    inside = f"{run('By ')}<w:sdt><w:sdtContent>{run('Tam')}</w:sdtContent></w:sdt><w:del>{run('Al')}</w:del>"
+    inside += f"<w:r><mc:Choice>{box}</mc:Choice><mc:Fallback>{box}</mc:Fallback></w:r>{run('.')}"
+    file.element.body.insert(0, docx.oxml.parse_xml(f'<w:p {docx.oxml.ns.nsdecls("w")} xmlns:mc="mc">{inside}</w:p>'))
+    file.save(tmp_path / "a.docx")
+    assert [document.text for document in read(tmp_path / "a.docx")] == ["By Tam.\n\nBoxed."]
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "Report,Clippings\nContent,All articles\n\nid,text\n1",
+        "Content,,\nsource,body\n1",
+        "Clippings, 2024\nsource,text\n1",
+        ",text\n0",
+        "kind,Text,text\ntext",
+    ],
+)
+def test_the_header_is_told_from_a_title_or_a_row_with_a_cell_named_text(tmp_path, top):
+    (tmp_path / "a.csv").write_text(f"{top},Tam is a pilot.{',Other' * ('kind' in top)}\n")
+    assert [document.text for document in read(tmp_path / "a.csv")] == ["Tam is a pilot."]
+
+
+def test_a_row_of_data_is_no_header(tmp_path):
+    (tmp_path / "a.csv").write_text("n,type,message\n1,text,Tam is a pilot.\n2,photo,Ona is a chef.\n")
+    [reject] = read(tmp_path / "a.csv")
+    assert "from: n, type, message" in reject.detail
+
+
+def test_a_quotation_across_whole_rows_of_a_tsv_does_not_join_them(tmp_path):
+    (tmp_path / "a.tsv").write_text('id\ttext\tdate\n1\t"I quit\t2020\n2\tTam died.\t2022\n3\tno."\t2024\n')
+    found = [(document.text, document.date[:4]) for document in read(tmp_path / "a.tsv")]
+    assert found == [('"I quit', "2020"), ("Tam died.", "2022"), ('no."', "2024")]
+
+
+@pytest.mark.parametrize("name", ["a.json", "NYT_ENG_20040304.0001"])
+def test_one_object_may_break_its_lines_anywhere_and_a_number_is_no_ending(tmp_path, name):
+    (tmp_path / name).write_text('{"id": "a",\n "text": "One."}' if "json" in name else '<DOC id="a">One.</DOC>')
+    assert [(document.id, document.text.strip()) for document in read(tmp_path / name)] == [("a", "One.")]
+
+
 def test_a_missing_package_gives_the_command_and_the_file_is_read_once_it_is_there(tmp_path, monkeypatch):
     write_pdf(tmp_path / "a.pdf", "Tam Ruiz is a pilot.")
     monkeypatch.setitem(sys.modules, "pypdf", None)

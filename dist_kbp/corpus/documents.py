@@ -3,10 +3,10 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 from uuid import UUID
@@ -26,11 +26,12 @@ _KEYS: dict[str, tuple[str, ...]] = {
     "date": ("date", "published", "publication_date"),
     "title": ("title", "headline"),
 }
-_NO_DATE = frozenset({"", "-", "n/a", "na", "nan", "nat", "none", "null", "unknown"})
+_NO_DATE = frozenset({"", "-", "#n/a", "n.d.", "n/a", "na", "nan", "nat", "none", "null", "unknown"})
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ISO_DAY = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
 # As a Unix time, such a stamp would be a day of 1976 or of the 2030s.
 _STAMP = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(?:[01]\d|2[0-3])(?:[0-5]\d){0,2}$")
+_MAY_OPEN_WITH_YEAR = re.compile(r"\d\d(-?)\d\d\1\d\d(?!\d)")
 _UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:\.\d+)?")  # Seconds, down to nanoseconds.
 
 
@@ -56,6 +57,9 @@ class Fields:
     def keys(self) -> dict[str, tuple[str, ...]]:
         keys = _KEYS | {field: (key, *_KEYS[field]) for field, key in self.named.items()}
         return keys | {"id": ()} if self.named.get("id") == "none" else keys
+
+    def overridden(self, by: "Fields") -> "Fields":
+        return replace(self, **{name: value for name, value in asdict(by).items() if value})
 
     def is_text(self, column: str) -> bool:
         return column_key(column) in self.keys["text"]
@@ -113,6 +117,8 @@ def _unwrapped(value: Any) -> Any:
     """MongoDB's JSON wraps a value in its type, as in {"$oid": ...} and {"$date": {"$numberLong": ...}}."""
     while isinstance(value, dict) and len(value) == 1 and (key := next(iter(value))).startswith("$"):
         value = value[key]
+        if key == "$date" and re.fullmatch(r"-?\d{1,13}", milliseconds := str(_unwrapped(value))):
+            return datetime(1970, 1, 1) + timedelta(milliseconds=int(milliseconds))
     return value
 
 
@@ -136,7 +142,7 @@ def to_document(record: Any, file: str, line: int | None, fields: Fields) -> Doc
         return reject(
             "not_an_object", 'The record is not a JSON object. Write each document as {"id": ..., "text": ...}.'
         )
-    given = {column_key(key): value for key, value in record.items() if _is_given(value)}
+    given = {column_key(key): value for key, value in reversed(list(record.items())) if _is_given(value)}
     text, name, day, title = (
         next((_unwrapped(given[k]) for k in keys if k in given), None) for keys in fields.keys.values()
     )
@@ -190,20 +196,25 @@ def read_date(value: object, order: str | None = None) -> str | None:
         if match := _UNIX_TIME.fullmatch(text):
             return datetime.fromtimestamp(int(match[1]), UTC).date().isoformat()
         # A field that the text does not give shows as a difference between two defaults.
+        parse = partial(_DATES.parse, text[:100], ignoretz=True)
         one, other, swapped = (
-            _DATES.parse(text[:100], default=default, dayfirst=first and not text[:4].isdigit(), ignoretz=True)
+            parse(default=default, dayfirst=first and not text[:4].isdigit())
             for default, first in (
                 (datetime(2000, 1, 1), order == "dmy"),
                 (datetime(2004, 3, 3), order == "dmy"),
                 (datetime(2000, 1, 1), order != "mdy"),
             )
         )
+        if one == swapped and not order and _MAY_OPEN_WITH_YEAR.match(text):
+            swapped = parse(default=one, yearfirst=True)
     except (ValueError, OverflowError):
         raise ValueError(f"Cannot read the date {text[:60]!r}. Write it as YYYY-MM-DD, or leave it out.") from None
     if one.year != other.year:
         raise ValueError(f"The date {text!r} has no year. Write it as YYYY-MM-DD, or leave it out.")
     if one != swapped:
         readings = f"{one:%Y-%m-%d} or {swapped:%Y-%m-%d}"
-        raise ValueError(f"The date {text!r} may be {readings}. Say which with --date-order mdy or dmy.")
+        raise ValueError(
+            f"The date {text!r} may be {readings}. Say which with --date-order mdy or dmy, or write YYYY-MM-DD."
+        )
     month = f"{one.month:02}" if one.month == other.month else "XX"
     return f"{one.year:04}-{month}-{f'{one.day:02}' if one.day == other.day else 'XX'}"

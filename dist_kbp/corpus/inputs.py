@@ -35,9 +35,11 @@ def list_files(inputs: Mapping[str, Fields], leave_out: str | None = None) -> li
 def ranked_files(inputs: Mapping[str, Fields], leave_out: str | None, tied: int) -> dict[Part, int]:
     """Each with the place of the first input that has it. The first `tied` inputs share one place.
 
-    Of files with one name, one that ranks before all the others keeps it. The others go by their URLs.
+    Of files with one name, one that ranks before all the others keeps it. The others go by their URLs. A file that
+    several inputs have takes the options of them all, and where they differ those of the one with the fewest files.
     """
     files: dict[str, tuple[Part, int]] = {}
+    narrowest: dict[str, int] = {}
     for place, (location, fields) in enumerate(inputs.items()):
         fs, path = locate(location)
         fs.invalidate_cache()
@@ -67,7 +69,13 @@ def ranked_files(inputs: Mapping[str, Fields], leave_out: str | None, tied: int)
             stamp = [str(info.get(key)) for key in ("size", "mtime", "ETag", "etag", "LastModified", "created")]
             size = (info.get("size") or 0) * (_EXPANSION if compression_of(url) else 1)
             file = Part(url=url, name=name[len(base) :].lstrip("/"), version=digest(stamp), size=size, fields=fields)
-            files.setdefault(url, (file, 0 if place < tied else place))
+            if url in files:
+                first_seen, rank = files[url]
+                both = (first_seen.fields, fields) if len(own) <= narrowest[url] else (fields, first_seen.fields)
+                files[url] = replace(first_seen, fields=both[0].overridden(both[1])), rank
+            else:
+                files[url] = file, 0 if place < tied else place
+            narrowest[url] = min(len(own), narrowest.get(url, len(own)))
     uses = Counter((file.name, rank) for file, rank in files.values())
     first = dict(reversed(uses))
     return {

@@ -63,7 +63,8 @@ def compression_of(url: str) -> str | None:
 
 def _ending(url: str) -> str:
     stem = posixpath.splitext(_path(url))[0] if compression_of(url) else _path(url)
-    return posixpath.splitext(stem)[1].casefold()
+    ending = posixpath.splitext(stem)[1].casefold()
+    return "" if ending[1:].isdigit() else ending
 
 
 def _reader(url: str) -> Reader | None:

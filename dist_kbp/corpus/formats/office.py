@@ -8,7 +8,7 @@ from dist_kbp.corpus.parts import Part, Problem, Records
 
 _BROKEN_WORD = re.compile(r"(?<![\w-])([\w-]*\w)[-\xad\u2010] *\n(\w[\w-]*)")
 _COMPOUND = re.compile(
-    r"(?i)(vice|self|half)-.*|(co|ex)-(founde|chair|own|author|wife|husband|president).*"
+    r"(?i)(vice|self|half|well)-.*|(co|ex)-(founde|chair|own|author|wife|husband|president).*"
     r"|.*-(based|born|elect|general|owned)|.*-.*-.*|.*\d.*"
 )
 
@@ -47,10 +47,13 @@ def _unbroken(text: str) -> str:
 
 
 def read_docx(file: IO[bytes], part: Part) -> Records:
-    """Every paragraph of the body, in tables and tracked insertions too."""
+    """Every paragraph of the body, in tables, text boxes, form fields and tracked insertions too."""
     import docx
 
-    paragraphs = docx.Document(file).element.body.xpath(".//w:p[not(ancestor::w:p)]")
-    runs = "(./w:r | ./*[not(self::w:del or self::w:moveFrom)]/w:r)"
-    texts = ("".join(run.text for run in paragraph.xpath(runs)) for paragraph in paragraphs)
+    # Word stores a text box twice, the second time as a fallback for older programs.
+    shown = ".//w:r[not(ancestor::w:del or ancestor::w:moveFrom or ancestor::*[local-name() = 'Fallback'])]"
+    paragraphs: dict[object, list[str]] = {}
+    for run in docx.Document(file).element.body.xpath(shown):
+        paragraphs.setdefault(next(run.iterancestors("{*}p"), None), []).append(run.text)
+    texts = map("".join, paragraphs.values())
     yield None, {"id": part.name, "text": "\n\n".join(filter(str.strip, texts))}

@@ -1,12 +1,16 @@
 """Text, JSON lines and JSON."""
 
 import json
+import re
 from codecs import BOM_UTF8
 from typing import IO
 
 import ijson
 
 from dist_kbp.corpus.parts import LONGEST_RECORD, NOT_UTF8, TOO_LONG, Part, Problem, Records
+
+_LONGEST_OPENING = 1 << 16
+_UNFINISHED_LINE = re.compile(rb"\{(.*[,:\[{])?[ \t\r]*\n")
 
 
 def read_text(file: IO[bytes], part: Part) -> Records:
@@ -39,16 +43,16 @@ def read_jsonl(file: IO[bytes], part: Part) -> Records:
 
 
 def read_json(file: IO[bytes], part: Part) -> Records:
-    """An array of objects, an indented object, or an object a line."""
-    head = file.read(256)
+    """An array of objects, an object of several lines, or an object a line."""
+    head = file.read(_LONGEST_OPENING)
     file.seek(len(BOM_UTF8) * head.startswith(BOM_UTF8))
-    opening = head.removeprefix(BOM_UTF8).lstrip().partition(b"\n")[0].strip()
-    if not opening.startswith(b"[") and opening != b"{":
+    opening = head.removeprefix(BOM_UTF8).lstrip()
+    if not (is_array := opening.startswith(b"[")) and not _UNFINISHED_LINE.match(opening):
         yield from read_jsonl(file, Part(url=part.url, name=part.name, version="", size=0))
         return
     number = 0
     try:
-        records = ijson.items(file, "" if opening == b"{" else "item", multiple_values=True, use_float=True)
+        records = ijson.items(file, "item" if is_array else "", multiple_values=True, use_float=True)
         for number, record in enumerate(records, 1):
             yield number, record
     except (ijson.JSONError, UnicodeDecodeError) as error:

@@ -3,12 +3,12 @@
 import csv
 import io
 from collections.abc import Iterator
-from itertools import chain, islice, repeat, tee
+from itertools import chain, islice, repeat, takewhile, tee
 from typing import IO
 
 import pyarrow.parquet as pq
 
-from dist_kbp.corpus.documents import valid_text
+from dist_kbp.corpus.documents import Fields, column_key, valid_text
 from dist_kbp.corpus.parts import LONGEST_RECORD, NOT_UTF8, Part, Problem, Records
 
 _SEPARATORS, _LINES_ABOVE_HEADER = ",\t;|", 20
@@ -16,22 +16,23 @@ _QUOTING = "Put double quotes around a field that holds a separator, a line brea
 
 
 def read_csv(file: IO[bytes], part: Part, short_rows: bool = False) -> Records:
-    """The header is the first line that names a text column, and it shows the separator."""
+    """The header names a text column, and shows the separator."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_RECORD))
     lines = io.TextIOWrapper(file, encoding="utf-8-sig", errors="surrogateescape", newline="")
     top = list(islice(lines, _LINES_ABOVE_HEADER))
-    splits = [(n, mark, next(csv.reader([line], delimiter=mark))) for n, line in enumerate(top) for mark in _SEPARATORS]
-    headers = [split for split in splits if any(map(part.fields.is_text, split[2]))]
-    if not headers:
-        first = max((cells for _, _, cells in splits[: len(_SEPARATORS)]), key=len, default=[])
+    splits = {mark: [next(csv.reader([line], delimiter=mark)) for line in top] for mark in _SEPARATORS}
+    merits = {(n, mark): _as_header(own, n, part.fields) for n in range(len(top)) for mark, own in splits.items()}
+    if not any(merits.values()):
+        first = max((cells for own in splits.values() for cells in own[:1]), key=len, default=[])
         detail = part.fields.no_text(first) if top else "The file is empty."
         yield None, NOT_UTF8 if "\0" in "".join(top[:1]) else Problem("no_text", detail)
         return
-    skipped, separator, header = headers[0]
+    skipped, separator = max(merits, key=merits.__getitem__)
+    header = splits[separator][skipped]
     if len(header) == 1 and part.url.casefold().endswith((".tsv", ".tsv.gz", ".tsv.bz2", ".tsv.xz")):
         separator = "\t"
     firsts: dict[str, int] = {}  # A repeated name must not hide the first column that has it.
-    header = [name if firsts.setdefault(name, n) == n else f"{name} (column {n + 1})" for n, name in enumerate(header)]
+    header = [c if firsts.setdefault(column_key(c), n) == n else f"{c} (column {n + 1})" for n, c in enumerate(header)]
     last = skipped + 1
     for length, row in _rows(chain(top[last:], lines), separator, len(header)):
         number, last = last + 1, last + length
@@ -46,6 +47,22 @@ def read_csv(file: IO[bytes], part: Part, short_rows: bool = False) -> Records:
             yield number, Problem("bad_row", f"The row has {len(row)} fields, and the header {len(header)}. {_QUOTING}")
         else:
             yield number, dict(zip(header, chain(row, repeat("")), strict=False))
+
+
+def _as_header(rows: list[list[str]], number: int, fields: Fields) -> int:
+    """How well a row would serve, and 0 for not at all. A title, or a row of data, may have a cell "text" too."""
+    if not any(map(fields.is_text, cells := rows[number])):
+        return 0
+    keys = set(map(column_key, cells))
+    if fields.named.get("text") in keys:
+        return 4
+    if sum(not keys.isdisjoint(own) for own in fields.keys.values()) > 1:
+        return 3
+    above, below = takewhile(any, reversed(rows[:number])), next(filter(any, rows[number + 1 :]), [])
+    has_prose = any(fields.is_text(name) and " " in cell.strip() for name, cell in zip(cells, below, strict=False))
+    if not has_prose and any(1 < len(row) == len(cells) and row.count("") <= cells.count("") for row in above):
+        return 0
+    return 2 if len(cells) == 1 or any(cells[1:]) else 1
 
 
 def _rows(lines: Iterator[str], separator: str, width: int) -> Iterator[tuple[int, list[str] | csv.Error]]:
@@ -66,7 +83,7 @@ def _rows(lines: Iterator[str], separator: str, width: int) -> Iterator[tuple[in
             plain = [line.rstrip("\r\n").split("\t") for line in islice(taken, length)]
             # A quotation that ends in a later row looks like a quoted field.
             are_rows = all(len(cells) == width for cells in plain)
-            if isinstance(row, csv.Error) or (are_rows and (is_unquoted or len(row) != width)):
+            if isinstance(row, csv.Error) or (are_rows and (is_unquoted or width > 2 or len(row) != width)):
                 row, length, is_unquoted = plain[0], 1, True
         next(islice(lines, length, length), None)
         yield length, row
