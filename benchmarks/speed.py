@@ -106,7 +106,7 @@ def main() -> None:
             rate = recipe_rate(corpus, words, 80_000, options.pa_lstm, options.spacy)
             print(f"spaCy, then pa-lstm: {rate:,.0f} words a second")
         if options.transformer:
-            rate = recipe_rate(corpus, words, 2_000, options.transformer)
+            rate = recipe_rate(corpus, words, 15_000, options.transformer)
             print(f"bert-base-NER, then a transformer: {rate:,.0f} words a second")
 
         note.write_text(PARAGRAPH, encoding="utf-8")
