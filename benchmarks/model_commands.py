@@ -55,7 +55,7 @@ def write_inputs(data: Path, passages: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kit", type=os.path.abspath)
-    parser.add_argument("--passages", type=int, default=400)
+    parser.add_argument("--passages", type=int, default=300)
     parser.add_argument("--only", default="", help="the commands whose label has this text")
     options = parser.parse_args()
     cells: dict[str, list[str]] = {label: [] for label in COMMANDS if options.only in label}
