@@ -154,6 +154,7 @@ def test_a_word_file_gives_its_form_fields_and_each_text_box_once_but_nothing_de
         "Content,,\nsource,body\n1",
         "Clippings, 2024\nsource,text\n1",
         ",text\n0",
+        "type,status,body\ntext,published",
         "kind,Text,text\ntext",
     ],
 )

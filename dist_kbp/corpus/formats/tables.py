@@ -56,12 +56,13 @@ def _as_header(rows: list[list[str]], number: int, fields: Fields) -> int:
     keys = set(map(column_key, cells))
     if fields.named.get("text") in keys:
         return 4
+    above, below = takewhile(any, reversed(rows[:number])), next(filter(any, rows[number + 1 :]), [])
+    if any(fields.is_text(name) and " " in cell.strip() for name, cell in zip(cells, below, strict=False)):
+        return 3
+    if any(1 < len(row) == len(cells) and row.count("") <= cells.count("") for row in above):
+        return 0
     if sum(not keys.isdisjoint(own) for own in fields.keys.values()) > 1:
         return 3
-    above, below = takewhile(any, reversed(rows[:number])), next(filter(any, rows[number + 1 :]), [])
-    has_prose = any(fields.is_text(name) and " " in cell.strip() for name, cell in zip(cells, below, strict=False))
-    if not has_prose and any(1 < len(row) == len(cells) and row.count("") <= cells.count("") for row in above):
-        return 0
     return 2 if len(cells) == 1 or any(cells[1:]) else 1
 
 
