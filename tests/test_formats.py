@@ -280,6 +280,13 @@ def test_markdown_gives_its_words_at_their_places_in_the_file_and_its_front_matt
     ]
 
 
+@pytest.mark.parametrize("date", ["2024-03-04", "2024-03-04T23:15:00-08:00", "'March 4, 2024'"])
+def test_front_matter_may_be_toml(tmp_path, date):
+    (tmp_path / "a.md").write_bytes(f"+++\r\ntitle = 'Ona'\r\ndate = {date}\r\n+++\r\nOna lives in Reno.".encode())
+    (document,) = read(tmp_path / "a.md")
+    assert (document.title, document.date, document.text.strip()) == ("Ona", "2024-03-04", "Ona lives in Reno.")
+
+
 def test_a_pdfs_divided_words_are_joined_and_its_compounds_keep_their_hyphens(tmp_path):
     lines = "A sculp-\ntor, an ex-\necutive, a vice-\npresident, Ona Brel-\nRuiz, 42-year-\nold, Reno-\nbased, "
     write_pdf(tmp_path / "a.pdf", lines + "far-\noff, far-off.")

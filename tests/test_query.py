@@ -69,7 +69,12 @@ def test_any_of_an_entitys_names_finds_it(folder, asked, name):
 
 def test_an_unknown_name_suggests_near_ones(folder, run):
     status, out, err = run("query", folder, "Ona Brell", "--json")
-    assert (status, out) == (1, "[]\n") and "Did you mean 'Ona Brel'" in err
+    assert (status, out) == (1, "[]\n") and "Did you mean 'Ona Brel'" in err and "--inverse" not in err
+
+
+def test_a_name_that_is_only_a_filler_suggests_the_inverse(folder, run):
+    status, _, err = run("query", folder, "pilot")
+    assert status == 1 and "add --inverse" in err
 
 
 @pytest.mark.parametrize("name", ["", "%", "x' OR '1'='1", "\udcff", "a" * 100_000])

@@ -120,8 +120,17 @@ def _answer(options: Namespace, ask: Callable[["dist_kbp.KnowledgeBase"], list["
 def _query(options: Namespace) -> None:
     name, slot, then, filters = options.name, options.slot, options.then, filters_of(options)
     asked = " > ".join(filter(None, (slot, then))) or "fact"
+
+    def forward(kb: "dist_kbp.KnowledgeBase") -> list["Answer"]:
+        try:
+            return kb.query(name, slot, then, **filters)
+        except dist_kbp.UnknownNameError as error:
+            if then or not kb.inverse(name, slot):
+                raise
+            raise dist_kbp.UnknownNameError(f"{error} To ask who has it as a filler, add --inverse.") from error
+
     if not options.inverse:
-        _answer(options, lambda kb: kb.query(name, slot, then, **filters), f"The documents state no {asked} for {name}")
+        _answer(options, forward, f"The documents state no {asked} for {name}")
     elif then:
         raise dist_kbp.InputError("--inverse takes one slot. Ask the second of its answers in another query.")
     else:

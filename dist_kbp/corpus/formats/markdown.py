@@ -2,7 +2,11 @@
 
 import io
 import re
+import tomllib
+from collections.abc import Callable
 from contextlib import suppress
+from datetime import date
+from functools import partial
 from itertools import accumulate
 from typing import IO
 
@@ -16,7 +20,8 @@ from dist_kbp.corpus.parts import Part, Records
 
 # Indented lines and blocks of HTML often hold prose. Unjoined, an entity or an escape keeps its spelling.
 _PARSER = MarkdownIt().enable("strikethrough").disable(["code", "html_block", "text_join"])
-_FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(\S.*?)\n(?:---|\.\.\.)[ \t]*(?=[\r\n]|\Z)", re.DOTALL)
+_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\r?\n(\S.*?\n)(?:\1|\.\.\.)[ \t]*(?=[\r\n]|\Z)", re.DOTALL)
+_LOADERS: dict[str, Callable[[str], object]] = {"---": partial(yaml.load, Loader=yaml.BaseLoader), "+++": tomllib.loads}
 _LINK_TARGET = re.compile(r"[*_~`]*\]\((?:[^()]|\([^()]*\))*\)")
 
 
@@ -28,9 +33,10 @@ def read_markdown(file: IO[bytes], part: Part) -> Records:
 def _fields(raw: str) -> dict[str, str]:
     fields = {}
     if front := _FRONT_MATTER.match(raw):
-        with suppress(yaml.YAMLError):
-            if isinstance(given := yaml.load(front[1], yaml.BaseLoader), dict):
-                fields = {k: v for k, v in given.items() if k.casefold() in ("date", "title") and isinstance(v, str)}
+        with suppress(yaml.YAMLError, tomllib.TOMLDecodeError):
+            if isinstance(given := _LOADERS[front[1]](front[2]), dict):
+                wanted = ((key, value) for key, value in given.items() if key.casefold() in ("date", "title"))
+                fields = {key: str(value) for key, value in wanted if isinstance(value, str | date)}
                 raw = "\n" * front.end() + raw[front.end() :]
     return fields | {"text": _blanked(raw.replace("\0", "\ufffd"))}
 

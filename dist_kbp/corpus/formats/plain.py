@@ -57,4 +57,5 @@ def read_json(file: IO[bytes], part: Part) -> Records:
             yield number, record
     except (ijson.JSONError, UnicodeDecodeError) as error:
         cause = str(error).splitlines()[0][:100]
-        yield number + 1, Problem("not_json", f"From this record on, the file is not JSON in UTF-8 ({cause}).")
+        remedy = "Mend it there, or save it with one object a line, where NaN and raw control characters are read too."
+        yield number + 1, Problem("not_json", f"From this record on, the file is not JSON in UTF-8 ({cause}). {remedy}")
