@@ -54,7 +54,7 @@ def main() -> None:
         extract(documents[start : start + 30])
     total = time.process_time() - started
     spent["outside the model"] = total - spent.total()
-    print(f"{words / total:,.0f} words a second:", ", ".join(f"{k} {v / total:.0%}" for k, v in spent.items()))
+    print(f"{words / total:,.0f} words a second:", ", ".join(f"{k} {v / total:.1%}" for k, v in spent.items()))
     stored = load_file(options.model / WEIGHTS_FILE)
     weights = sum(tensor.size for name, tensor in stored.items() if ".layers." in name and tensor.dtype == np.int8)
     rate, best = weights * sum(pieces) / spent["pieces"], peak()

@@ -1,5 +1,7 @@
 """From statements to facts: merging, confidence, time and disagreement."""
 
+import hashlib
+import re
 from dataclasses import replace
 
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dist_kbp
-from dist_kbp.annotate.sketch import sketch
+from dist_kbp.annotate.sketch import sketch, wording
 from dist_kbp.kb.reducer import in_process
 from tests.corpora import NEWS, contents
 from tests.statements import Doc, Says, docs, kb_of, rows, triples, write_kb
@@ -63,6 +65,12 @@ def test_short_texts_that_only_open_with_one_name_share_no_band():
     for name in (f"Ona Brel{n}" for n in range(50)):
         assert set(sketch(f"{name} is a senator.")).isdisjoint(sketch(f"{name}, a former senator, spoke."))
     assert sketch("Ona") != sketch("Ona Brel") != sketch("") and len(sketch("")) == len(sketch(NEWS[0]["text"]))
+
+
+@given(st.text(st.characters(codec="utf-8") | st.sampled_from("aZ9_ ,’—é")))
+def test_a_sentences_wording_is_the_hash_of_its_words_that_stored_tables_have(text):
+    words = " ".join(re.findall(r"\w+", text.casefold())).encode()
+    assert wording(text) == int.from_bytes(hashlib.blake2b(words, digest_size=8).digest(), signed=True)
 
 
 def test_a_list_of_matches_says_what_is_former_and_one_name_is_screened_whole():

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import product
+from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
@@ -39,7 +40,7 @@ class Extractor:
     @without_gc()
     def __call__(self, documents: Sequence[Document]) -> dict[str, pa.Table]:
         """The tables `documents`, `referents` and `statements`, in the order of the documents."""
-        return {table: pa.Table.from_pylist(own, table_schema(table)) for table, own in self.rows(documents).items()}
+        return {table: _as_table(own, table_schema(table)) for table, own in self.rows(documents).items()}
 
     def rows(self, documents: Sequence[Document]) -> dict[str, list[Row]]:
         """A statement's row also has the `cues` behind its confidence, which are not stored."""
@@ -103,7 +104,8 @@ class Extractor:
             (round(self._calibration(cues), 3), cues, own) for cues, own in zip(cues_of(surest), surest, strict=True)
         ]
         rows: dict[tuple[Span, str | None, Span, Span], Row] = {}
-        wordings = {(start, end): wording(text[start:end]) for start, end in {own.sentence for own in surest}}
+        sentences = {(start, end): text[start:end] for start, end in {own.sentence for own in surest}}
+        wordings = {span: wording(words) for span, words in sentences.items()}
         for confidence, cues, own in sorted(scored, key=lambda s: (s[2].sentence, -s[0])):
             sentence, slot, subject, filler = own[:4]
             for subject_span, filler_span in product(subject.spans, filler.spans) if confidence >= FLOOR else ():
@@ -119,7 +121,7 @@ class Extractor:
                         "filler_end": filler_span[1],
                         "confidence": confidence,
                         "former": own.former,
-                        "sentence": text[sentence[0] : sentence[1]],
+                        "sentence": sentences[sentence],
                         "sentence_start": sentence[0],
                         "wording": wordings[sentence],
                         "filler_type": filler.type,
@@ -131,6 +133,12 @@ class Extractor:
                         "cues": cues,
                     }
         return list(rows.values())
+
+
+def _as_table(rows: list[Row], schema: pa.Schema) -> pa.Table:
+    """`from_pylist` goes through all the rows once for each column, which takes half as long again."""
+    columns = list(zip(*map(itemgetter(*schema.names), rows), strict=True))
+    return pa.table(columns, schema=schema) if rows else schema.empty_table()
 
 
 def _is_asked(text: str, sentence: Span, *arguments: Argument) -> bool:

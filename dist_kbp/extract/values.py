@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from dist_kbp.annotate.dates import read_date
@@ -52,6 +52,7 @@ class Value(NamedTuple):
     place_id: int | None = None
 
 
+@lru_cache(maxsize=1 << 14)
 def singular(title: str) -> str:
     """One holder's title, where the text gives it to several: "directors of sales" is "director of sales"."""
     head = _HEAD.match(title)

@@ -52,6 +52,7 @@ def name_words(name: str) -> tuple[str, ...]:
     return tuple(words[1:] if len(words) > 1 and words[0] == "the" else words)
 
 
+@lru_cache(maxsize=1 << 16)
 def name_key(name: str) -> str:
     return " ".join(name_words(name))
 
