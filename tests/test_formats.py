@@ -287,6 +287,14 @@ def test_front_matter_may_be_toml(tmp_path, date):
     assert (document.title, document.date, document.text.strip()) == ("Ona", "2024-03-04", "Ona lives in Reno.")
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_front_matter_may_leave_a_colon_unquoted(tmp_path, newline):
+    lines = ["---", "title: Profile: Ona", "date: 2024-03-04 # checked: yes", "---", "Ona lives in Reno."]
+    (tmp_path / "a.md").write_bytes(newline.join(lines).encode())
+    (document,) = read(tmp_path / "a.md")
+    assert (document.title, document.date, document.text.strip()) == ("Profile: Ona", "2024-03-04", lines[-1])
+
+
 def test_a_pdfs_divided_words_are_joined_and_its_compounds_keep_their_hyphens(tmp_path):
     lines = "A sculp-\ntor, an ex-\necutive, a vice-\npresident, Ona Brel-\nRuiz, 42-year-\nold, Reno-\nbased, "
     write_pdf(tmp_path / "a.pdf", lines + "far-\noff, far-off.")

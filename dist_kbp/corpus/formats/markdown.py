@@ -3,10 +3,8 @@
 import io
 import re
 import tomllib
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
-from functools import partial
 from itertools import accumulate
 from typing import IO
 
@@ -21,7 +19,7 @@ from dist_kbp.corpus.parts import Part, Records
 # Indented lines and blocks of HTML often hold prose. Unjoined, an entity or an escape keeps its spelling.
 _PARSER = MarkdownIt().enable("strikethrough").disable(["code", "html_block", "text_join"])
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\r?\n(\S.*?\n)(?:\1|\.\.\.)[ \t]*(?=[\r\n]|\Z)", re.DOTALL)
-_LOADERS: dict[str, Callable[[str], object]] = {"---": partial(yaml.load, Loader=yaml.BaseLoader), "+++": tomllib.loads}
+_UNQUOTED_COLON = re.compile(r"^([\w-]+: +)(?=\w[^#\n]*: )([^\r\n]*)", re.MULTILINE)
 _LINK_TARGET = re.compile(r"[*_~`]*\]\((?:[^()]|\([^()]*\))*\)")
 
 
@@ -34,11 +32,16 @@ def _fields(raw: str) -> dict[str, str]:
     fields = {}
     if front := _FRONT_MATTER.match(raw):
         with suppress(yaml.YAMLError, tomllib.TOMLDecodeError):
-            if isinstance(given := _LOADERS[front[1]](front[2]), dict):
+            if isinstance(given := (_load_yaml if front[1] == "---" else tomllib.loads)(front[2]), dict):
                 wanted = ((key, value) for key, value in given.items() if key.casefold() in ("date", "title"))
                 fields = {key: str(value) for key, value in wanted if isinstance(value, str | date)}
                 raw = "\n" * front.end() + raw[front.end() :]
     return fields | {"text": _blanked(raw.replace("\0", "\ufffd"))}
+
+
+def _load_yaml(text: str) -> object:
+    """People leave a value such as "Profile: Ona Brel" unquoted, which YAML refuses."""
+    return yaml.load(_UNQUOTED_COLON.sub(r"\1>-\n  \2", text), yaml.BaseLoader)
 
 
 def _blanked(raw: str) -> str:
