@@ -18,7 +18,6 @@ import fsspec
 import pytest
 import ray
 from ray._private import state
-from ray._private.utils import write_ray_address
 from ray.cluster_utils import Cluster
 from ray.job_submission import JobSubmissionClient
 
@@ -50,16 +49,19 @@ def proxy(tmp_path_factory):
 def cluster(proxy):
     """Its head alone, to begin with."""
     python = {"PATH": f"{Path(CLI[0]).parent}:{os.environ['PATH']}"}
-    with loopback() as private, environment(private | python), tempfile.TemporaryDirectory() as logs:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        loopback() as private,
+        # Ray leaves its address here. In the shared folder, a job could join another Ray on the machine.
+        environment(private | python | {"RAY_TMPDIR": scratch}),
+    ):
         dashboard, agent = free_ports(2)
         head = {"include_dashboard": True, "dashboard_host": "127.0.0.1", "dashboard_port": dashboard}
-        head |= {"dashboard_agent_listen_port": agent, "temp_dir": logs}
+        head |= {"dashboard_agent_listen_port": agent}
         head["_system_config"] = {"health_check_period_ms": 500, "health_check_initial_delay_ms": 500}
         cluster = Cluster()
         try:
             cluster.add_node(**head)
-            # As `ray start` does. Without it, a job would join any Ray on the machine, such as another test's.
-            write_ray_address(cluster.gcs_address, logs)
             with connected(cluster.address):
                 yield cluster
         finally:
