@@ -109,7 +109,7 @@ def main() -> None:
         shards = generate(store, options.rows // 10 // options.repeats, options.repeats)
         threading.Thread(target=watch_memory, args=(peak,), daemon=True).start()
         started = time.monotonic()
-        reduction = reduce_shards(store, shards, slots, "sources")
+        reduction = reduce_shards(store, shards, slots, "sources", ranks={})
         fixed = {
             "inputs": {},
             "settings": {},
