@@ -4,10 +4,13 @@ python benchmarks/pa_lstm.py FILE [--pairs N] [--stanza-dir FOLDER]
 
 Both have the same sizes, frozen word vectors and Adam, and run on one thread. The plain version is timed with padded
 and with packed sequences, and is given its inputs ready numbered, while our prediction includes that work.
+Prediction is brief, so its time is the median of three runs.
 """
 
 import argparse
+import statistics
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 
@@ -47,10 +50,8 @@ class Plain(nn.Module):
         return self.classify((a[:, None] @ h)[:, 0])
 
 
-def seconds(work: Callable[[], object]) -> float:
-    started = time.process_time()
-    work()
-    return time.process_time() - started
+def seconds(work: Callable[[], object], runs: int = 1) -> float:
+    return statistics.median(timeit.repeat(work, timer=time.process_time, repeat=runs, number=1))
 
 
 def plainly(network: Plain, batches: list[Batch]) -> tuple[float, float]:
@@ -65,13 +66,13 @@ def plainly(network: Plain, batches: list[Batch]) -> tuple[float, float]:
 
     training = seconds(train)
     with torch.no_grad():
-        return training, seconds(lambda: [network.eval()(batch).softmax(-1) for batch in batches])
+        return training, seconds(lambda: [network.eval()(batch).softmax(-1) for batch in batches], runs=3)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file")
-    parser.add_argument("--pairs", type=int, default=2000)
+    parser.add_argument("--pairs", type=int, default=5000)
     parser.add_argument("--stanza-dir", type=Path)
     options = parser.parse_args()
     torch.set_num_threads(1)
@@ -85,7 +86,7 @@ def main() -> None:
     trainer = PairTrainer(ours, lesson, FAST)
     own = (
         seconds(lambda: [trainer.step(rows, step, len(batches)) for step, rows in enumerate(trainer.batches(0))]),
-        seconds(lambda: ours.predict(instances)),
+        seconds(lambda: ours.predict(instances), runs=3),
     )
     rows = [
         {"pairs a CPU second": name, "training": round(len(encoded) / one), "prediction": round(len(encoded) / other)}
