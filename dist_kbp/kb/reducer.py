@@ -55,7 +55,7 @@ class _Stage:
         sums = {step: receipt[table] for step, receipt in self.receipts.items()}
         if part is not None:
             sums = {step: {part: own[str(part)]} for step, own in sums.items() if str(part) in own}
-        version = sum(int(checksum) for own in sums.values() for checksum in own.values())
+        version = sum(int(checksum) for own in sums.values() for checksum in own.values()) % (1 << 64)
         # Where nothing was sent, any step's file gives the columns.
         files = [step_file(step, table) for step in sums or list(self.receipts)[:1]]
         return Source(files=files, version=version, part=part)

@@ -1,12 +1,14 @@
 """A step of the reducer: one stage's work on one partition, in DuckDB, from Parquet files to Parquet files."""
 
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from importlib import resources
 from typing import Any
 
 import duckdb
+import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dist_kbp.errors import StoreError
@@ -16,7 +18,7 @@ from dist_kbp.kb.store import Store, step_file, step_marker
 from dist_kbp.storage import retried
 
 _MEMORY = "900MB"
-_SMALLEST_ROW_GROUP, _ROW_GROUP, _DOCUMENT_ROW_GROUP = 2048, 2048, 512
+_ROW_GROUP, _LARGEST_ROW_GROUP, _DOCUMENT_ROW_GROUP = 2048, 1 << 16, 512
 
 _EXCHANGE = {"compression": "zstd", "use_dictionary": False, "write_statistics": ["part"]}
 
@@ -61,6 +63,25 @@ class Step:
         return receipt
 
 
+def _numbers(column: pa.Array) -> np.ndarray:
+    return np.from_dlpack(column)  # `to_numpy` imports pandas, which takes longer than a small step.
+
+
+def by_partition(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Sorted rows, cut where a partition ends. Small partitions share a row group, and a huge one has several."""
+    held: list[pa.RecordBatch] = []
+    for batch in batches:
+        parts = _numbers(batch["part"])
+        cut = int(parts.searchsorted(parts[-1]))
+        size = sum(map(len, held)) + cut
+        if size >= (_ROW_GROUP if cut else _LARGEST_ROW_GROUP):
+            yield pa.Table.from_batches([*held, batch[:cut]])
+            held, batch = [], batch[cut:]
+        held.append(batch)
+    if held:
+        yield pa.Table.from_batches(held)
+
+
 class Workspace:
     """What a stage works with: a view of each source, and ways to hand on its results."""
 
@@ -91,18 +112,18 @@ class Workspace:
 
     def send(self, table: str, query: str) -> None:
         """Write rows for the partitions in their column `part`, sorted so that each reads only its own row groups."""
-        self.sql.execute(f"CREATE TABLE sent AS {query}")
-        sums = self.sql.sql("SELECT part, count(*), sum(hash(sent))::TEXT FROM sent GROUP BY part").fetchall()
-        size = min(max(sum(rows for _, rows, _ in sums) // self._step.partitions // 2, _SMALLEST_ROW_GROUP), 1 << 16)
-        batches = self.sql.sql("FROM sent" + " ORDER BY part" * (len(sums) > 1)).to_arrow_reader(size)
+        rows = self.sql.sql(f"SELECT *, hash(sent) AS checksum FROM ({query}) AS sent ORDER BY part")
+        batches, sums = rows.to_arrow_reader(_ROW_GROUP), np.zeros(self._step.partitions, np.uint64)
+        columns = pa.schema(list(batches.schema)[:-1])
         with (
             self._store.writing(step_file(self._step.id, table)) as file,
-            pq.ParquetWriter(file, batches.schema, **_EXCHANGE) as writer,
+            pq.ParquetWriter(file, columns, **_EXCHANGE) as writer,
         ):
-            for batch in batches:
-                writer.write(batch)
-        self.sql.execute("DROP TABLE sent")
-        self.receipt[table] = {str(part): checksum for part, _, checksum in sums}
+            for group in by_partition(batches):
+                writer.write(group.select(columns.names))
+                for batch in group.to_batches():
+                    np.add.at(sums, _numbers(batch["part"]), _numbers(batch["checksum"]))
+        self.receipt[table] = {str(part): str(sums[part]) for part in np.flatnonzero(sums)}
 
     def finish(self, table: str, query: str) -> None:
         """Write this step's share of one of the knowledge base's tables."""
