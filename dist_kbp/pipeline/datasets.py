@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -27,7 +28,9 @@ def on_ray_data() -> Iterator[None]:
             with ray.data.DataContext.current(context):
                 yield
     except ray.exceptions.RayError as error:
-        cause = str(error).strip().rpartition("\n")[2][:300]
+        # Ray's own wrappers and advice follow the error that a task raised.
+        raised = re.findall(r"(?m)^(?!ray\.)[\w.]+(?:Error|Exception)\b.*", str(error))
+        cause = (raised or str(error).strip().split("\n"))[-1][:300]
         remedy = "Every node needs this version of dist-kbp; if memory ran out, lower --workers."
         again = "Then run the same command again: finished shards are kept."
         raise KbpError(f"A worker failed ({type(error).__name__}: {cause}). {remedy} {again}") from error

@@ -8,7 +8,7 @@ import pyarrow as pa
 import ray.data
 
 from dist_kbp.kb.steps import Receipt, Step
-from dist_kbp.pipeline.cluster import restore_home
+from dist_kbp.pipeline.cluster import is_private, restore_home
 from dist_kbp.pipeline.datasets import dataset_of, on_ray_data, outcomes, work_on
 
 T = TypeVar("T")
@@ -26,6 +26,8 @@ def calls_on_ray(
     if not calls:
         return
     with on_ray_data():
+        if is_private():  # Ray would run one task alone for a second, until the dataset is granted its cores.
+            ray.data.DataContext.get_current().op_resource_reservation_enabled = False
         pool = ray.data.TaskPoolStrategy(size=most)
         yield from outcomes(
             dataset_of(calls).map_batches(
