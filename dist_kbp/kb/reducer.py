@@ -55,6 +55,7 @@ class _Stage:
         sums = {step: receipt[table] for step, receipt in self.receipts.items()}
         if part is not None:
             sums = {step: {part: own[str(part)]} for step, own in sums.items() if str(part) in own}
+        # A step's checksums wrap around at 64 bits, so their total must too.
         version = sum(int(checksum) for own in sums.values() for checksum in own.values()) % (1 << 64)
         # Where nothing was sent, any step's file gives the columns.
         files = [step_file(step, table) for step in sums or list(self.receipts)[:1]]

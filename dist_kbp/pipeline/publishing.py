@@ -8,7 +8,6 @@ from typing import Unpack
 
 from tqdm import tqdm
 
-from dist_kbp.errors import KbpError
 from dist_kbp.kb.store import Store
 from dist_kbp.pipeline.limits import check_workers
 from dist_kbp.pipeline.reducing import has_ray
@@ -77,14 +76,8 @@ def publish(
 
 
 def _on_ray(loads: Sequence[Load], address: str | None, workers: int | None) -> Generator[int, None, None]:
-    from ray.exceptions import RayError
-
     from dist_kbp.pipeline.cluster import connected
     from dist_kbp.pipeline.partitions import calls_on_ray
 
     with connected(address):
-        try:
-            yield from calls_on_ray(loads, workers or _MOST_SENDERS)
-        except RayError as error:
-            remedy = "Check that every node has this version of dist-kbp, and publish again."
-            raise KbpError(f"A worker failed ({type(error).__name__}), and nothing was replaced. {remedy}") from error
+        yield from calls_on_ray(loads, workers or _MOST_SENDERS)
